@@ -1,0 +1,1 @@
+"""What can be promised, whatever the learner and the data."""

@@ -1,0 +1,105 @@
+"""Audits: from a claim, its frozen predictions and the answers, what is due and what is proved.
+
+An audit keeps no state. Corrections, skips and restarts need no handling of their own, because
+every review replays the same coins on the answers as they stand.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from askless.arrays import Ints, Mask
+from askless.certify import ladder, sample
+from askless.questions import SKIPPED, UNKNOWN
+from askless.randomness import coins
+from askless.records import Claimed, Forecast, Frozen
+
+
+@dataclass(frozen=True)
+class Review:
+    """`due` holds places in the walk. `bound` is the most faults left, once nothing is due."""
+
+    due: Ints
+    caught: int
+    bound: int | None
+
+
+def faults(labels: Ints, answers: Ints, positive: int | None) -> Mask:
+    """Where an answer counts against its prediction. A skip does, since it might have."""
+    if positive is None:
+        return np.asarray((answers != UNKNOWN) & (answers != labels))
+    return np.asarray((labels != positive) & ((answers == positive) | (answers == SKIPPED)))
+
+
+def errors_allowed(max_error: float, rows: int) -> int:
+    """In exact arithmetic: as floats, 0.29 * 100 is below 29.
+
+    >>> errors_allowed(0.29, 100)
+    29
+    """
+    return int(Fraction(str(max_error)) * rows)
+
+
+def misses_allowed(min_recall: float, found: int) -> int:
+    """
+    >>> misses_allowed(0.95, 38), misses_allowed(0.95, 37)
+    (2, 1)
+    """
+    recall = Fraction(str(min_recall))
+    return int(found * (1 - recall) / recall)
+
+
+def share_of_delta(confidence: float, number: int) -> float:
+    """The first claim takes all of delta. Later ones add at most two fifths of it in all."""
+    return (1 - confidence) * (1 if number == 1 else 0.2 / 2 ** min(number - 2, 16))
+
+
+class Audit:
+    def __init__(self, claim: Claimed, blocks: Sequence[Frozen], seed: int) -> None:
+        self.claim = claim
+        self.walk = _joined(blocks)
+        self.seen = np.repeat([b.seen for b in blocks], [len(b.rows) for b in blocks])
+        self._coins = coins(seed, claim.number, int(self.walk.rows.max(initial=0)) + 1)
+
+    def free(self, answers: Ints) -> Ints:
+        """The rows that have neither an answer nor a coin. Only these may be predicted anew."""
+        free = answers == UNKNOWN
+        free[self.walk.rows] = False
+        return np.flatnonzero(free)
+
+    def review(self, answers: Ints) -> Review:
+        claim, walk = self.claim, self.walk
+        # A row labelled positive cannot be a missed one, so recall has no question about it.
+        places = np.arange(len(walk.rows))
+        if claim.positive is not None:
+            places = places[walk.labels != claim.positive]
+        rows = walk.rows[places]
+        against = faults(walk.labels[places], answers[rows], claim.positive)
+        if claim.rates:
+            asked, caught = ladder.climb(np.array(claim.rates), self._coins[rows], against)
+        else:
+            asked = np.zeros(len(rows), dtype=bool)
+            asked[np.argsort(self._coins[rows], kind="stable")[: claim.size]] = True
+            caught = int((asked & against).sum())
+        due = places[asked & (answers[rows] == UNKNOWN)]
+        if len(due) or len(self.free(answers)):
+            return Review(due, caught, None)
+        if claim.rates:
+            return Review(due, caught, claim.allowed)
+        most = sample.most_faults(len(rows), int(asked.sum()), caught, claim.delta)
+        return Review(due, caught, most - caught)
+
+
+def _joined(blocks: Sequence[Forecast]) -> Forecast:
+    def join(field: str, dtype: type) -> np.ndarray:
+        return np.concatenate([np.zeros(0, dtype), *(getattr(block, field) for block in blocks)])
+
+    return Forecast(
+        join("rows", int),
+        join("labels", int),
+        join("doubt", np.float32),
+        join("sought", np.float32),
+        0,
+    )

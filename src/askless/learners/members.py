@@ -1,0 +1,118 @@
+"""Fits the default learner's models. Each gives every class a score from about 0 to 1."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from askless.arrays import Floats, Ints, Sparse
+from askless.learners.atlas import Atlas, Placed
+from askless.models import graph
+from askless.models.geometry import reweighed, unit_scale
+from askless.models.kernel import Ridge, matern
+from askless.models.tables import Scorer, Steps, fit_tables
+
+Member = Callable[[Placed], Floats]
+
+# How far each model is trusted before any answer. Memos list the scores in this order.
+PRIOR = {"graph": 2.0, "kernel": 1.0, "trees": 1.0, "boosted": 1.0, "additive": 1.0}
+KERNEL_ROWS = 4000
+FIRST_METRIC, METRIC_GROWTH = 16, 1.25
+
+
+@dataclass(frozen=True)
+class Terrain:
+    """A walk on the nodes, and the nodes smoothed along it."""
+
+    steps: Sparse
+    points: Floats
+
+
+class Members:
+    def __init__(self, atlas: Atlas, seed: int) -> None:
+        self._atlas = atlas
+        self._seed = seed
+        self._terrains: dict[bytes, Terrain] = {}
+
+    def terrain(self, rows: Ints, labels: Ints) -> Terrain:
+        """The graph under a metric that stretches the directions in which the label changes.
+
+        The metric is learned anew each time the answers have grown by a quarter.
+        """
+        used, step = 0, FIRST_METRIC
+        while step <= min(len(rows), KERNEL_ROWS):
+            used, step = step, int(step * METRIC_GROWTH)
+        rows, labels = rows[:used], np.unique(labels[:used], return_inverse=True)[1]
+        key = np.concatenate([rows, labels]).tobytes()
+        if key not in self._terrains:
+            points = self._atlas.nodes.points
+            if labels.any():
+                ridge = Ridge(self._atlas.place(rows).views.points, 0.03)
+                slopes = ridge.slopes(ridge.weights(_centred(labels)), points[:2000])
+                points = points @ reweighed(slopes, power=0.75, floor=0.18)
+            steps = graph.walk(points, self._atlas.candidates)
+            points = graph.smooth(points, steps, 0.8)
+            self._terrains = {key: Terrain(steps, points * unit_scale(points))}
+        return self._terrains[key]
+
+    def fit(self, rows: Ints, labels: Ints, terrain: Terrain) -> tuple[dict[str, Member], Ridge]:
+        """The models, and the graph model's ridge. `labels` run from 0, over two or more classes."""
+        atlas, targets = self._atlas, _centred(labels)
+        placed = atlas.place(rows)
+        kept = _spread_over_classes(labels, KERNEL_ROWS)
+        views = placed.views[kept]
+
+        direct = Ridge(views.points, 0.1 if views.terms is None else 0.05, views.terms)
+        weights = direct.weights(targets[kept])
+
+        def kernel(new: Placed) -> Floats:
+            return direct.scores(weights, new.views.points, new.views.terms)
+
+        smoothed = Ridge(placed.anchors[kept] @ terrain.points, 0.03, kernel=matern)
+        scores = smoothed.scores(smoothed.weights(targets[kept]), terrain.points)
+        nodes = atlas.node_of[rows]
+        held, at, answers = np.unique(nodes[nodes >= 0], return_inverse=True, return_counts=True)
+        scores[held] = 0
+        np.add.at(scores, held[at], targets[nodes >= 0] / answers[at, None])
+        scores = graph.smooth(scores, terrain.steps, 0.7, held)
+
+        members: dict[str, Member] = {
+            "graph": lambda new: new.anchors @ scores,
+            "kernel": kernel,
+        }
+        if placed.views.columns is not None:
+            tables = fit_tables(placed.views.columns, labels, self._steps, self._seed)
+            members |= {name: _on_columns(scorer) for name, scorer in tables.items()}
+        return members, smoothed
+
+    @cached_property
+    def _steps(self) -> Steps:
+        assert self._atlas.nodes.columns is not None
+        return Steps(self._atlas.nodes.columns)
+
+
+def _on_columns(scorer: Scorer) -> Member:
+    def member(new: Placed) -> Floats:
+        assert new.views.columns is not None
+        return scorer(new.views.columns)
+
+    return member
+
+
+def _centred(labels: Ints) -> Floats:
+    """One-hot targets, shifted so that a point far from all answers favours no class."""
+    classes = int(labels.max()) + 1
+    return (labels[:, None] == np.arange(classes)).astype(np.float32) - np.float32(1 / classes)
+
+
+def _spread_over_classes(labels: Ints, limit: int) -> Ints:
+    """At most `limit` places, evenly spaced in time, and the first few of every class among them."""
+    if len(labels) <= limit:
+        return np.arange(len(labels))
+    order = np.argsort(labels, kind="stable")
+    rank = np.arange(len(labels)) - np.searchsorted(labels[order], labels[order])
+    firsts = order[rank < max(1, limit // (2 * (labels.max() + 1)))]
+    others = np.setdiff1d(order, firsts)
+    spaced = np.linspace(0, len(others) - 1, max(0, limit - len(firsts))).astype(int)
+    return np.union1d(firsts, others[spaced])

@@ -1,0 +1,1 @@
+"""Numerics that know nothing of jobs: kernels, graphs, table models and Hedge."""

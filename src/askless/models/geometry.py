@@ -1,0 +1,65 @@
+"""Distances, nearest neighbours, and changes of metric."""
+
+import numpy as np
+
+from askless.arrays import Floats, Ints, blocks
+
+
+def squared_distances(a: Floats, b: Floats) -> Floats:
+    squares = a @ (-2 * b).T
+    squares += np.einsum("ij,ij->i", a, a)[:, None]
+    squares += np.einsum("ij,ij->i", b, b)
+    return np.asarray(np.maximum(squares, 0, out=squares))
+
+
+def nearest(queries: Floats, points: Floats, count: int) -> Ints:
+    """The `count` points nearest each query, in no order.
+
+    The points are dealt into short stacks. The nearest all lie in the stacks with the least minima,
+    which spares a selection over every point.
+
+    >>> line = np.arange(1000.0)[:, None]
+    >>> sorted(nearest(np.array([[17.2]]), line, 3)[0].tolist())
+    [16, 17, 18]
+    """
+    depth = max(1, int((len(points) / count) ** 0.5 / 2))
+    stacks = -(-len(points) // depth)
+    padding = depth * stacks - len(points)
+    halves = np.pad(np.einsum("ij,ij->i", points, points) / 2, (0, padding), constant_values=np.inf)
+    padded = np.pad(points, ((0, padding), (0, 0)))
+    found = np.empty((len(queries), count), dtype=np.int32)
+    for block in blocks(len(queries), 256):
+        gaps = queries[block] @ padded.T
+        np.subtract(halves, gaps, out=gaps)
+        minima = gaps.reshape(-1, depth, stacks).min(axis=1)
+        best = np.argpartition(minima, count - 1, axis=1)[:, :count]
+        places = (best[:, :, None] + stacks * np.arange(depth)).reshape(len(gaps), -1)
+        kept = np.argpartition(np.take_along_axis(gaps, places, 1), count - 1, axis=1)[:, :count]
+        found[block] = np.take_along_axis(places, kept, 1)
+    return found
+
+
+def distances_to(queries: Floats, points: Floats, neighbours: Ints) -> Floats:
+    """Squared distances from each query to the points that its row of `neighbours` names."""
+    squares = np.empty(neighbours.shape, dtype=np.float32)
+    for block in blocks(len(queries), 64):
+        steps = points[neighbours[block]]
+        steps -= queries[block, None]
+        squares[block] = np.einsum("ijk,ijk->ij", steps, steps)
+    return squares
+
+
+def unit_scale(points: Floats) -> float:
+    """The factor that puts the points at a mean squared distance of 1 from their centre."""
+    return 1 / (float(np.sqrt(points.var(axis=0, dtype=np.float64).sum())) or 1)
+
+
+def reweighed(directions: Floats, power: float, floor: float) -> Floats:
+    """A linear map that stretches (`power` > 0) or shrinks the axes along which `directions` lie.
+
+    `floor` is added to their variances, in units of the mean, so that no axis is lost or blown up.
+    """
+    variances, axes = np.linalg.eigh((directions.T @ directions).astype(np.float64))
+    weights = np.maximum(variances, 0) ** abs(power)
+    weights = weights / (weights.mean() or 1) + floor
+    return np.asarray(axes * weights ** (np.sign(power) / 2), dtype=np.float32)

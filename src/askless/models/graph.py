@@ -1,0 +1,42 @@
+"""The neighbour graph, along which features are smoothed and scores spread."""
+
+import numpy as np
+from scipy import sparse
+
+from askless.arrays import Floats, Ints, Sparse
+from askless.models.geometry import distances_to
+
+NEIGHBOURS = 15
+
+
+def links(queries: Floats, points: Floats, candidates: Ints) -> Sparse:
+    """Links each query to its nearest candidates, by weights that sum to 1."""
+    squares = distances_to(queries, points, candidates)
+    order = np.argsort(squares, axis=1, kind="stable")[:, :NEIGHBOURS]
+    squares, ends = (np.take_along_axis(v, order, 1) for v in (squares, candidates))
+    weights = np.exp(-6 * squares / (squares[:, -1:] + 1e-12))
+    weights /= weights.sum(axis=1, keepdims=True)
+    starts = np.arange(0, weights.size + 1, weights.shape[1])
+    return sparse.csr_matrix((weights.ravel(), ends.ravel(), starts), (len(queries), len(points)))
+
+
+def walk(points: Floats, candidates: Ints) -> Sparse:
+    """A random walk on the points, balanced so that hubs draw no more of it than others do."""
+    weights = links(points, points, candidates)
+    weights = weights + weights.T
+    scale = np.ones(len(points), dtype=np.float32)
+    for _ in range(10):
+        scale = np.sqrt(scale / (weights @ scale))
+    return (sparse.diags(1 / (weights @ scale)) @ weights @ sparse.diags(scale)).tocsr()
+
+
+def smooth(values: Floats, steps: Sparse, reach: float, held: Ints | None = None) -> Floats:
+    """Blends each point's values with those a few steps away. The points `held` keep theirs."""
+    own, blended = (1 - reach) * values, values
+    for _ in range(5):
+        blended = steps @ blended
+        blended *= reach
+        blended += own
+        if held is not None:
+            blended[held] = values[held]
+    return blended

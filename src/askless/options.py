@@ -1,0 +1,121 @@
+"""A job's options: their rules, and which of them a resumed job keeps."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from askless.errors import InvalidAnswer, InvalidOption
+from askless.questions import Label
+
+TARGET = ("max_error", "min_recall")
+EFFORT = ("budget", "certify")
+
+
+@dataclass(frozen=True)
+class Options:
+    """The meanings are those of `askless.Job`'s arguments."""
+
+    max_error: float | None = None
+    min_recall: float | None = None
+    positive: Label | None = None
+    confidence: float = 0.95
+    budget: int | None = None
+    certify: bool = True
+    classes: list[Label] | None = None
+    id: str | None = None
+    features: list[str] | None = None
+    ignore: list[str] | None = None
+    known: str | None = None
+    text_model: str | None = None
+    seed: int = 0
+
+    def goal(self) -> dict[str, Any]:
+        """What is to be certified. Another goal needs another claim."""
+        goal = {name: getattr(self, name) for name in (*TARGET, "confidence")}
+        return goal | {"positive": self.positive if self.min_recall else None}
+
+
+def resolve(given: dict[str, Any], saved: Options | None) -> Options:
+    """Checks the options that were given, and takes those that were not from the saved job.
+
+    A call that names a target, a budget or `certify` states the whole effort anew, so a budget
+    that it leaves out is lifted.
+    """
+    given = {name: _checked(name, value) for name, value in given.items() if value is not None}
+    kept = asdict(saved) if saved else {}
+    for name in ("seed", "id"):
+        if saved and given.get(name, kept[name]) != kept[name]:
+            raise InvalidOption(
+                f"This job began with {name}={kept[name]!r}, which cannot become {given[name]!r}. "
+                f"Leave {name} out, or start another job file."
+            )
+    for triggers, dropped in ((TARGET, TARGET), (TARGET + EFFORT, EFFORT)):
+        if given.keys() & triggers:
+            kept = {name: value for name, value in kept.items() if name not in dropped}
+    options = Options(**(kept | given))
+    if options.max_error is not None and options.min_recall is not None:
+        raise InvalidOption("Give max_error or min_recall, not both: a job certifies one of them.")
+    if "positive" in given and options.min_recall is None:
+        raise InvalidOption("positive names the class for min_recall. Give min_recall with it.")
+    return options
+
+
+def _checked(name: str, value: Any) -> Any:
+    def require(holds: bool, rule: str) -> None:
+        if not holds:
+            raise InvalidOption(f"{name} is {value!r}, but must be {rule}.")
+
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    match name:
+        case "max_error":
+            require(is_number and 0 <= value < 1, "a share from 0 to below 1, such as 0.05 for 5%")
+            return float(value)
+        case "min_recall":
+            require(is_number and 0 < value <= 1, "a share above 0 up to 1, such as 0.95 for 95%")
+            return float(value)
+        case "confidence":
+            require(is_number and 0.5 <= value <= 0.999999, "from 0.5 to 0.999999, such as 0.95")
+            return float(value)
+        case "budget" | "seed":
+            require(is_number and isinstance(value, Integral) and int(value) >= 0, "0, 1, 2, ...")
+            return int(value)
+        case "certify":
+            require(isinstance(value, bool | np.bool_), "True or False")
+            return bool(value)
+        case "classes":
+            require(isinstance(value, Iterable) and not isinstance(value, str), "a list of labels")
+            labels = [as_label(label) for label in value]
+            require(None not in labels, "a list of labels, none of them empty")
+            return labels
+        case "positive":
+            return as_label(value)
+        case "features" | "ignore":
+            is_one = isinstance(value, str) or not isinstance(value, Iterable)
+            return [str(column) for column in ([value] if is_one else value)]
+    require(isinstance(value, str | int) or hasattr(value, "__fspath__"), "a name")
+    return str(value)
+
+
+def as_label(answer: object) -> Label | None:
+    """The plain Python value of an answer; None if it says nothing, as NaN and blank text do.
+
+    >>> as_label(np.int64(3)), as_label(float("nan")), as_label(" ")
+    (3, None, None)
+    """
+    if isinstance(answer, np.generic | np.ndarray) and answer.ndim == 0:
+        answer = answer.item()
+    if answer is None or type(answer).__name__ == "NAType":
+        return None
+    if isinstance(answer, str):
+        return answer if answer.strip() else None
+    if isinstance(answer, float) and np.isnan(answer):
+        return None
+    if isinstance(answer, int | float):
+        return answer
+    raise InvalidAnswer(
+        f"{answer!r:.60} cannot be a label: it must be a string, a number or a boolean, "
+        "or None to skip the row."
+    )

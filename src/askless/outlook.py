@@ -1,0 +1,75 @@
+"""What a job believes: its learner's fit, and how far that fit's doubts can be trusted."""
+
+from functools import cached_property
+
+import numpy as np
+
+from askless.arrays import Floats, Ints
+from askless.certify.calibration import Calibration, calibrate
+from askless.certify.forecast import Walk
+from askless.learners.protocol import Belief, Evidence, Fit, Learner, Recollection
+from askless.questions import UNKNOWN
+from askless.store.ledger import Ledger
+
+WALK_POINTS = 200
+
+
+class Outlook:
+    """A snapshot: later answers do not change it. The learner is fitted on first use."""
+
+    def __init__(self, ledger: Ledger, learner: Learner | None) -> None:
+        self.answers = answers = ledger.answers.copy()
+        self.sought = ledger.sought
+        self._learner = learner
+        self._posed = list(ledger.posed)
+        rows = ledger.labelled()
+        past = [Recollection(p.memos, answers[p.rows], p.seen) for p in self._posed]
+        self.evidence = Evidence(rows, answers[rows], past, self.sought)
+
+    def is_current(self, ledger: Ledger) -> bool:
+        """Questions that have been posed since, and not answered, change no belief."""
+        same = np.array_equal(self.answers, ledger.answers)
+        return same and np.array_equal(self.evidence.rows, ledger.labelled())
+
+    @cached_property
+    def fit(self) -> Fit:
+        assert self._learner is not None
+        return self._learner.fit(self.evidence)
+
+    @cached_property
+    def errors(self) -> Calibration:
+        """From a doubt to the chance that the label is wrong."""
+        return self._calibrate("doubt")
+
+    @cached_property
+    def faults(self) -> Calibration:
+        """From `signal` to the chance of a fault: a wrong label, or for recall a sought row."""
+        return self.errors if self.sought is None else self._calibrate("sought")
+
+    def signal(self, belief: Belief) -> Floats:
+        return belief.doubt if self.sought is None else belief.sought
+
+    def _calibrate(self, field: str) -> Calibration:
+        signals, outcomes, ages = [np.zeros(0)], [np.zeros(0, bool)], [np.zeros(0)]
+        for posed in self._posed:
+            signal, answers = getattr(posed, field), self.answers[posed.rows]
+            usable = (answers >= 0) & (posed.labels != UNKNOWN) & ~np.isnan(signal)
+            outcome = answers != posed.labels if field == "doubt" else answers == self.sought
+            signals.append(signal[usable])
+            outcomes.append(outcome[usable])
+            ages.append(np.full(usable.sum(), posed.seen / max(1, len(self.evidence.rows))))
+        relevance = np.minimum(1, np.concatenate(ages)) ** 2
+        return calibrate(np.concatenate(signals), np.concatenate(outcomes), relevance)
+
+    def order(self, belief: Belief) -> Ints:
+        """Places in `belief` of the rows that could be faults, from most to least confident."""
+        order = np.argsort(self.signal(belief), kind="stable")
+        return order if self.sought is None else order[belief.labels[order] != self.sought]
+
+    def walk(self, belief: Belief, weight: float) -> Walk:
+        """The audit's path through `belief`, each row of which stands for `weight` rows."""
+        signal = self.signal(belief)[self.order(belief)]
+        # Risk gathers in the last rows, so that is where the points are dense.
+        marks = np.unique(np.round(len(signal) * (1 - np.linspace(0, 1, WALK_POINTS) ** 2)))
+        faults = np.cumsum(np.pad(self.faults.scenarios(signal), ((0, 0), (1, 0))), axis=1)
+        return Walk(weight * marks, weight * faults[:, marks.astype(int)])

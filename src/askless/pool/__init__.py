@@ -1,0 +1,1 @@
+"""The rows: reading them, recognising them, and turning them into features."""

@@ -1,0 +1,162 @@
+"""Decides what each column is, and parses its cells accordingly."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from askless.arrays import Floats
+from askless.errors import InvalidData
+from askless.pool.table import Table
+
+Kind = Literal["number", "date", "category", "text", "vector", "id", "constant"]
+
+MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "."]
+ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|index|key)$|^unnamed|^column_1$)|[a-z]I[dD]$")
+DATE_FORMATS = [
+    day + time
+    for day in (
+        *("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y"),
+        *("%d.%m.%y", "%d/%m/%y", "%m/%d/%y", "%d %B %Y", "%B %d, %Y", "%d-%b-%Y", "%d-%b-%y"),
+    )
+    for time in ("", " %H:%M", " %H:%M:%S%.f", "T%H:%M:%S%.f", " %H:%M:%S%.f%#z", "T%H:%M:%S%.f%#z")
+]
+SAMPLE = 2000
+
+
+@dataclass(frozen=True)
+class Column:
+    """`spelling` is how text cells are parsed: a date format, or a number's decimal mark."""
+
+    name: str
+    kind: Kind
+    spelling: str = ""
+
+    def numbers(self, table: Table) -> Floats:
+        """A number, date or vector column as floats, one row per row, NaN where missing."""
+        cells = table.column(self.name, "The model")
+        if self.kind == "vector":
+            values = _vectors(cells, table)
+        elif self.kind == "date":
+            dates = _dates(cells, self.spelling)
+            parts = dates.dt.epoch("s"), dates.dt.month(), dates.dt.weekday(), dates.dt.hour()
+            values = np.column_stack([part.cast(pl.Float64).to_numpy() for part in parts])
+        else:
+            values = parse_numbers(cells, self.spelling).to_numpy()[:, None]
+        if len(infinite := np.argwhere(np.isinf(values))):
+            raise InvalidData(
+                f"{table.place(int(infinite[0, 0]))}, column {self.name!r}: the number is "
+                "infinite. Put a finite number there, or leave the cell empty."
+            )
+        return values
+
+    def texts(self, table: Table) -> pl.Series:
+        return as_text(table.column(self.name, "The model")).fill_null("")
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    """Cells as text, without the outer spaces and line-end styles that saving a file changes."""
+    if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary, pl.Duration):
+        values = [value if value is None else str(value) for value in cells.to_list()]
+        cells = pl.Series(cells.name, values, dtype=pl.String)
+    return cells.cast(pl.String).str.strip_chars().str.replace_all(r"\r\n?", "\n")
+
+
+def parse_numbers(cells: pl.Series, decimal: str = ".") -> pl.Series:
+    """Floats, null where a cell is not a number."""
+    if cells.dtype == pl.Duration:
+        cells = cells.dt.total_milliseconds()
+    if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
+        return cells.cast(pl.Float64).fill_nan(None)
+    text = as_text(cells)
+    plain = text.cast(pl.Float64, strict=False)
+    if decimal != "," and plain.null_count() == text.null_count():
+        return plain.fill_nan(None)
+    text = text.str.replace_all(r"^[$€£]\s*|\s*[$€£%]$", "").str.replace("\u2212", "-")
+    group = r"[.\s']" if decimal == "," else r"[,\s']"
+    grouped = text.str.contains(rf"^[+-]?[1-9]\d{{0,2}}({group}\d{{3}})+([{decimal or '.'}]\d*)?$")
+    text = text.str.replace_all(group, "").zip_with(grouped.fill_null(False), text)
+    if decimal == ",":
+        text = text.str.replace(".", "x", literal=True).str.replace(",", ".", literal=True)
+    return text.cast(pl.Float64, strict=False).fill_nan(None)
+
+
+def _dates(cells: pl.Series, spelling: str) -> pl.Series:
+    if cells.dtype.is_temporal():
+        return cells.cast(pl.Datetime("us"))
+    return as_text(cells).str.to_datetime(spelling or None, time_unit="us", strict=False)
+
+
+def _vectors(cells: pl.Series, table: Table) -> Floats:
+    lists = cells.cast(pl.List(pl.Float32))
+    lengths = lists.list.len()
+    width = int(lengths.drop_nulls()[0])
+    if len(odd := (lengths != width).arg_true()):
+        raise InvalidData(
+            f"{table.place(odd[0])}, column {cells.name!r}: {lengths[odd[0]]} numbers where other "
+            f"rows have {width}. Make the lists equally long, or ignore the column."
+        )
+    return lists.fill_null([np.nan] * width).list.to_array(width).to_numpy()
+
+
+def classify(cells: pl.Series, *, chosen: bool) -> Column:
+    """What a column is, judged by its cells. One that the user chose is never taken for an id."""
+    name, dtype = cells.name, cells.dtype
+    if isinstance(dtype, pl.List | pl.Array) and dtype.inner.is_numeric():
+        return Column(name, "vector" if cells.null_count() < len(cells) else "constant")
+    if dtype == pl.Date or dtype == pl.Datetime:
+        return Column(name, "date" if cells.n_unique() > 1 else "constant")
+    if dtype.is_numeric() or dtype == pl.Boolean or dtype == pl.Duration:
+        return _numeric(Column(name, "number"), parse_numbers(cells), chosen)
+
+    text = as_text(cells)
+    present = text.filter(~text.str.to_lowercase().is_in(MISSING)).drop_nulls()
+    if text.n_unique() == 1:
+        return Column(name, "constant")
+    if present.is_empty():
+        return Column(name, "category")
+    sample = present.gather_every(1 + len(present) // SAMPLE)
+    is_code = sample.str.contains(r"^0\d+$").any()
+    parsed = {mark: len(sample) - parse_numbers(sample, mark).null_count() for mark in ".,"}
+    mark = max(parsed, key=parsed.__getitem__)
+    if parsed[mark] >= 0.95 * len(sample) and not is_code:
+        return _numeric(Column(name, "number", mark), parse_numbers(text, mark), chosen)
+    if spelling := _date_format(sample):
+        return Column(name, "date", spelling)
+
+    distinct = present.n_unique()
+    # A script that uses no spaces packs a sentence into one "word".
+    wordy = sample.str.contains(r"\s|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]").sum() / len(sample)
+    if distinct == len(present) and wordy < 0.5 and not chosen:
+        serial = sample.str.contains(r"^[\w.:#-]*\d[\w.:#-]*$").sum() >= 0.9 * len(sample)
+        if serial or ID_NAME.search(name):
+            return Column(name, "id")
+    is_prose = sample.str.count_matches(r"\s+").sum() >= 3 * len(sample)
+    if is_prose or (distinct > min(100, len(present) / 2) and not is_code):
+        repeats = distinct < len(present) / 5
+        return Column(name, "category" if repeats and not is_prose else "text")
+    return Column(name, "category")
+
+
+def _numeric(column: Column, values: pl.Series, chosen: bool) -> Column:
+    """An id is whole, never repeats, and is named like one or counts the rows."""
+    distinct = values.n_unique()
+    if distinct == 1:
+        return Column(column.name, "constant")
+    if not chosen and distinct == len(values) and (values == values.round()).all():
+        counts_rows = len(values) >= 20 and (values.sort().diff().drop_nulls() == 1).all()
+        if counts_rows or ID_NAME.search(column.name):
+            return Column(column.name, "id")
+    return column
+
+
+def _date_format(sample: pl.Series) -> str | None:
+    if sample.head(20).str.contains(r"^.{0,12}\d{1,4}[-/., ].{4,30}$").sum() < min(len(sample), 15):
+        return None
+    for spelling in DATE_FORMATS:
+        dates = _dates(sample, spelling)
+        if (dates.dt.year() >= 1000).sum() >= 0.98 * len(sample):
+            return spelling
+    return None

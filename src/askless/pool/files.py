@@ -1,0 +1,177 @@
+"""Reads a pool from a file, and writes a table to one."""
+
+import json
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from askless.errors import InvalidData, InvalidOption
+from askless.pool.delimited import SAMPLE_RECORDS, header_position, named, read_delimited, read_text
+
+XLSX_ROWS, XLSX_CELL = 1_048_575, 32_767
+
+
+def _read_xlsx(path: Path) -> pl.DataFrame:
+    import fastexcel
+
+    try:
+        book = fastexcel.read_excel(path)
+        sheets = (
+            book.load_sheet(i, header_row=None, skip_rows=0, dtypes="string", n_rows=SAMPLE_RECORDS)
+            for i in range(len(book.sheet_names))
+        )
+        sheet = next((s for s in sheets if s.height and s.visible == "visible"), None)
+        if sheet is None:
+            raise InvalidData(f"{path} is empty: no sheet has any cells.")
+        top = [[cell or "" for cell in row] for row in sheet.to_polars().rows()]
+        filled = [i for i, row in enumerate(top) if any(row)]
+        at = filled[header_position([top[i] for i in filled], path)]
+        body = book.load_sheet(
+            sheet.name, header_row=None, skip_rows=at + 1, schema_sample_rows=None
+        ).to_polars()
+    except fastexcel.FastExcelError as error:
+        raise ValueError(error) from error
+    body = body.filter(~pl.all_horizontal(pl.all().is_null()))
+    return named([_whole(column) for column in body.get_columns()], top[at], path)
+
+
+def _whole(column: pl.Series) -> pl.Series:
+    """A spreadsheet keeps every number as a float, but its user typed 7, not 7.0."""
+    if column.dtype.is_float() and ((column == column.round()) & (column.abs() < 2**53)).all():
+        return column.cast(pl.Int64)
+    return column
+
+
+def _read_jsonl(path: Path) -> pl.DataFrame:
+    rows = []
+    for number, line in enumerate(read_text(path).split("\n"), start=1):
+        if not line.strip():
+            continue
+        try:
+            rows.append(json.loads(line))
+        except json.JSONDecodeError as error:
+            raise InvalidData(f"{path}, line {number}: not JSON ({error.msg}).") from error
+        if not isinstance(rows[-1], dict):
+            raise InvalidData(f"{path}, line {number}: each line must be one JSON object.")
+    return pl.from_dicts(rows, infer_schema_length=None, strict=False) if rows else pl.DataFrame()
+
+
+READERS: dict[str, Callable[[Path], Any]] = {
+    ".csv": read_delimited,
+    ".tsv": read_delimited,
+    ".xlsx": _read_xlsx,
+    ".parquet": lambda path: pl.read_parquet(path, glob=False),
+    ".jsonl": _read_jsonl,
+    ".ndjson": _read_jsonl,
+    ".npy": lambda path: np.load(path, mmap_mode="r", allow_pickle=False),
+}
+
+
+def read(path: Path) -> Any:
+    """A Polars frame, or a memory-mapped array for `.npy`."""
+    suffix = path.suffix.lower()
+    if not path.is_file():
+        raise InvalidData(f"There is no file {path}.")
+    if suffix not in READERS:
+        raise InvalidData(f"{path}: askless reads {', '.join(READERS)} files. Save it as one.")
+    try:
+        return READERS[suffix](path)
+    except InvalidData:
+        raise
+    except (OSError, EOFError, ValueError, TypeError, pl.exceptions.PolarsError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise InvalidData(f"{path} cannot be read as {suffix}: {cause}") from error
+
+
+def _flat(frame: pl.DataFrame) -> pl.DataFrame:
+    """Lists and objects as JSON text, for formats whose cells hold one value."""
+    return frame.with_columns(
+        pl.Series(c.name, [v if v is None else json.dumps(v, default=str) for v in c.to_list()])
+        for c in frame.get_columns()
+        if c.dtype.is_nested()
+    )
+
+
+def _write_xlsx(frame: pl.DataFrame, path: Path) -> None:
+    import xlsxwriter
+
+    frame = _flat(frame)
+    texts = [c for c in frame.get_columns() if c.dtype == pl.String]
+    if len(frame) > XLSX_ROWS or any((c.str.len_chars() > XLSX_CELL).any() for c in texts):
+        raise InvalidOption(
+            f"A sheet holds {XLSX_ROWS:,} rows and {XLSX_CELL:,} characters in a cell, and these "
+            "rows need more. Write .csv or .parquet."
+        )
+    settings = {
+        "strings_to_formulas": False,
+        "strings_to_urls": False,
+        "nan_inf_to_errors": True,
+        "remove_timezone": True,
+        "default_date_format": "yyyy-mm-dd hh:mm:ss",
+    }
+    with xlsxwriter.Workbook(path, settings) as book:
+        sheet = book.add_worksheet()
+        sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
+        for number, row in enumerate([frame.columns, *frame.rows()]):
+            sheet.write_row(number, 0, row)
+
+
+WRITERS: dict[str, Callable[[pl.DataFrame, Path], None]] = {
+    ".csv": lambda frame, path: _flat(frame).write_csv(path),
+    ".tsv": lambda frame, path: _flat(frame).write_csv(path, separator="\t"),
+    ".xlsx": _write_xlsx,
+    ".parquet": lambda frame, path: frame.write_parquet(path),
+    ".jsonl": lambda frame, path: frame.write_ndjson(path),
+}
+
+
+def check_destination(path: Path, source: Path | None, job: Path | None) -> None:
+    """Refuses a path that cannot or must not be written, before any question is spent."""
+    for role, other in ("input", source), ("job file", job):
+        if other is not None and _same_file(path, other):
+            raise InvalidOption(
+                f"{path} is the {role}, which is never overwritten. Choose another."
+            )
+    if path.suffix.lower() not in WRITERS:
+        raise InvalidOption(f"{path}: the name must end in one of {', '.join(WRITERS)}.")
+    if path.is_dir() or not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
+        raise InvalidOption(
+            f"{path} cannot be written. Name a file in a folder that you can write."
+        )
+
+
+def _same_file(a: Path, b: Path) -> bool:
+    return a.samefile(b) if a.exists() and b.exists() else a.resolve() == b.resolve()
+
+
+def write(frame: pl.DataFrame, path: Path, *, added: str) -> None:
+    """Writes all or nothing. No cell of the column `added` can run as a spreadsheet formula."""
+    suffix = path.suffix.lower()
+    if suffix in (".csv", ".tsv") and frame[added].dtype == pl.String:
+        cell = pl.col(added)
+        runs = cell.str.contains(r"(?s)^\s*[=+@-].") & cell.cast(pl.Float64, strict=False).is_null()
+        frame = frame.with_columns(pl.when(runs).then("'" + cell).otherwise(cell).alias(added))
+    try:
+        with replacing(path) as draft:
+            WRITERS[suffix](frame, draft)
+    except (OSError, pl.exceptions.PolarsError) as error:
+        raise InvalidOption(f"{path} cannot be written: {error}") from error
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A draft that takes the place of `path`, with its permissions, once it is whole."""
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".askless-") as folder:
+        draft = Path(folder, path.name)
+        yield draft
+        with draft.open("r+b") as file:
+            os.fsync(file.fileno())
+        if path.exists():
+            draft.chmod(path.stat().st_mode)
+        draft.replace(path)

@@ -1,0 +1,127 @@
+"""A table as one job sees it: in the job's row order, with the columns that the options allow."""
+
+import logging
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from askless.arrays import Hashes, Ints
+from askless.errors import InvalidOption, JobFileError
+from askless.options import Options
+from askless.pool import identity
+from askless.pool.columns import Column, classify
+from askless.pool.table import RESULT_COLUMNS, Table
+from askless.randomness import stream
+
+if TYPE_CHECKING:
+    from askless.pool.features import Features, Views
+
+log = logging.getLogger("askless")
+
+SAMPLE = 40_000
+
+
+class Pool:
+    """The job's row `r` is the table's row `positions[r]`. Features are made on first use."""
+
+    def __init__(self, table: Table, options: Options, cache: Path | None = None) -> None:
+        self.table = table
+        self.ids = table.ids(options.id)
+        self.positions: Ints = np.arange(len(table))
+        self._options = options
+        self._cache = cache
+        named = {
+            "features": options.features or [],
+            "ignore": options.ignore or [],
+            "known": [options.known] if options.known is not None else [],
+        }
+        for option, names in named.items():
+            for name in names:
+                table.column(name, option)
+        hidden = {*named["ignore"], *named["known"], *RESULT_COLUMNS}
+        if clash := sorted(hidden.intersection(named["features"])):
+            raise InvalidOption(
+                f"The column {clash[0]!r} holds labels or is ignored, so it cannot be a feature."
+            )
+        #: What an oracle may see of a row, and so what tells one row from another.
+        self.shown = [name for name in table.frame.columns if name not in {*hidden, options.id}]
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def align(self, ids: Sequence[Hashable], contents: Hashes, columns: list[str]) -> Hashes:
+        """Finds the rows that a job already has, and returns the contents of the others."""
+        table = self.table
+        way_out = (
+            "Put it back as it was (rows may be reordered or added), or start another job file."
+        )
+        if lost := [name for name in columns if name not in table.frame.columns]:
+            raise JobFileError(f"{table.name} no longer has the column {lost[0]!r}. {way_out}")
+        now = identity.contents(table, columns)
+        found = identity.match((ids, contents), (self.ids, now), by_id=self._options.id is not None)
+        fresh = np.setdiff1d(np.arange(len(table)), found)
+        if len(missing := np.flatnonzero(found < 0)):
+            first = ids[missing[0]]
+            edited = (row for row in fresh.tolist() if str(self.ids[row]) == str(first))
+            row = next(edited, None)
+            change = "is gone" if row is None else f"has been edited ({table.place(row)})"
+            more = f", and {len(missing) - 1:,} more are edited or gone" if len(missing) > 1 else ""
+            raise JobFileError(
+                f"{table.name} has changed since the job began: the row with id {first!r} "
+                f"{change}{more}. {way_out}"
+            )
+        self.positions = np.concatenate([found, fresh])
+        return now[fresh]
+
+    @cached_property
+    def shuffled(self) -> Ints:
+        """The rows in a random order, whose start is a fair sample of any subset of them."""
+        return np.argsort(stream(self._options.seed, "sample").random(len(self)))
+
+    @property
+    def sample(self) -> Ints:
+        return np.sort(self.shuffled[:SAMPLE])
+
+    @cached_property
+    def columns(self) -> list[Column]:
+        chosen = self._options.features
+        names = list(dict.fromkeys(chosen or self.shown))
+        frame = self.table.frame.select(self.table.frame[name] for name in names)
+        return [
+            classify(cells[self.positions], chosen=bool(chosen) or len(names) == 1)
+            for cells in frame.get_columns()
+        ]
+
+    @cached_property
+    def groups(self) -> Ints:
+        """Rows with the same features have the same number."""
+        return self._alike([c.name for c in self.columns if c.kind not in ("id", "constant")])
+
+    @cached_property
+    def twins(self) -> Ints:
+        """Rows that an oracle is shown alike have the same number."""
+        return self._alike(self.shown)
+
+    def _alike(self, columns: list[str]) -> Ints:
+        hashes = identity.contents(self.table, columns)[self.positions]
+        return np.unique(hashes, return_inverse=True)[1]
+
+    @cached_property
+    def features(self) -> "Features":
+        from askless.pool.features import Features
+
+        features = Features(
+            self.table,
+            self.columns,
+            self.positions[self.sample],
+            text_model=self._options.text_model,
+            cache=self._cache,
+        )
+        log.info("%s", features.describe())
+        return features
+
+    def views(self, rows: Ints) -> "Views":
+        return self.features.views(self.positions[rows])

@@ -1,0 +1,168 @@
+"""One shape for every kind of input: a frame of columns, or a matrix."""
+
+import os
+import sys
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from askless.arrays import Ints, Matrix
+from askless.errors import InvalidData, InvalidOption
+from askless.pool import files
+
+RESULT_COLUMNS = ("askless_label", "askless_source", "askless_confidence")
+
+
+@dataclass(frozen=True)
+class Table:
+    """The user's rows. A matrix has no named columns, so its `frame` has none."""
+
+    name: str
+    frame: pl.DataFrame
+    matrix: Matrix | None = None
+    pandas: Any = None
+    path: Path | None = None
+
+    def __len__(self) -> int:
+        return len(self.frame) if self.matrix is None else int(self.matrix.shape[0])
+
+    def column(self, name: str, option: str) -> pl.Series:
+        if name in self.frame.columns:
+            return self.frame[name]
+        have = ", ".join(self.frame.columns[:20]) + (", ..." if self.frame.width > 20 else "")
+        raise InvalidOption(
+            f"{option} names the column {name!r}, which {self.name} does not have. "
+            + (f"Its columns: {have}." if have else "An array has no named columns.")
+        )
+
+    def ids(self, column: str | None) -> Sequence[Hashable]:
+        """The `id` column if named, else the pandas index, else the positions."""
+        if column is not None:
+            ids, origin = self.column(column, "id").to_list(), f"id column {column!r}"
+            if self.frame[column].dtype.is_nested():
+                raise InvalidData(f"{self.name}: the {origin} must hold one value in each cell.")
+        elif self.pandas is not None:
+            ids, origin = self.pandas.index.to_list(), "index"
+        else:
+            return range(len(self))
+        first: dict[Hashable, int] = {}
+        for row, value in enumerate(ids):
+            if value is None or (isinstance(value, float) and np.isnan(value)):
+                raise InvalidData(f"{self.place(row)}: the {origin} is empty. Give it an id.")
+            if first.setdefault(value, row) != row:
+                way = "Name another column" if column else "Call reset_index(drop=True) on it"
+                raise InvalidData(
+                    f"{self.place(row)}: the {origin} repeats {value!r}. Ids must differ. {way}."
+                )
+        return ids
+
+    def place(self, row: int) -> str:
+        """Names a row in a message: counted from 1 below the header in a file, else by position."""
+        if self.path is not None and self.matrix is None:
+            return f"{self.name}, row {row + 1}"
+        return f"{self.name}, row {row} (counting from 0)"
+
+    def columns(self, *, index: bool = False) -> pl.DataFrame:
+        """The rows as a frame, with a pandas index in front if wanted. A sparse matrix gives none."""
+        if self.matrix is not None and not sparse.issparse(self.matrix):
+            return pl.from_numpy(
+                self.matrix, [f"x{i}" for i in range(self.matrix.shape[1])], orient="row"
+            )
+        if index and self.pandas is not None and not self.pandas.index.equals(self._positions()):
+            name = str(self.pandas.index.name or "index")
+            if name not in self.frame.columns:
+                return pl.DataFrame([_series(name, self.pandas.index), *self.frame.get_columns()])
+        return self.frame
+
+    def _positions(self) -> Any:
+        return sys.modules["pandas"].RangeIndex(len(self))
+
+    def dense(self, rows: Ints | slice) -> Any:
+        assert self.matrix is not None
+        block = self.matrix[rows]
+        return block.toarray() if sparse.issparse(block) else np.asarray(block)
+
+
+def load(data: Any) -> Table:
+    """Takes a path, a pandas or Polars frame, an array, a sparse matrix or a list of strings."""
+    if isinstance(data, Table):
+        return data
+    path = Path(data) if isinstance(data, str | os.PathLike) else None
+    name = "the data" if path is None else str(path)
+    if path is not None:
+        data = files.read(path)
+    if isinstance(data, pl.LazyFrame):
+        data = data.collect()
+    pandas = sys.modules.get("pandas")
+    if isinstance(data, pl.Series) or (pandas and isinstance(data, pandas.Series)):
+        data = data.to_frame()
+    if isinstance(data, pl.DataFrame):
+        table = Table(name, data, path=path)
+    elif pandas and isinstance(data, pandas.DataFrame):
+        table = Table(name, _from_pandas(data), pandas=data.copy(deep=False))
+    elif sparse.issparse(data):
+        table = Table(name, pl.DataFrame(), sparse.csr_matrix(data, dtype=np.float64, copy=True))
+        table.matrix.sum_duplicates()  # type: ignore[union-attr]
+        table.matrix.eliminate_zeros()  # type: ignore[union-attr]
+    elif isinstance(data, np.ndarray | list | tuple):
+        table = _from_sequence(data, name, path)
+    else:
+        raise InvalidData(
+            f"Rows cannot come as {type(data).__name__}. Pass a path, a pandas or Polars frame, "
+            "a NumPy array, a SciPy sparse matrix or a list of strings."
+        )
+    if len(table) == 0 or (table.matrix is not None and table.matrix.shape[1] == 0):
+        raise InvalidData(f"{name} is empty: it has no rows to label.")
+    return table
+
+
+def _from_sequence(data: Any, name: str, path: Path | None) -> Table:
+    if not isinstance(data, np.ndarray):
+        has_text = any(isinstance(item, str) for item in data)
+        try:
+            data = np.array(data, dtype=object if has_text else None)
+        except ValueError as error:
+            raise InvalidData(f"The rows of {name} differ in length.") from error
+    if data.ndim == 0 or len(data) == 0:
+        return Table(name, pl.DataFrame(), path=path)
+    if data.dtype.kind in "biuf":
+        return Table(name, pl.DataFrame(), np.asarray(data).reshape(len(data), -1), path=path)
+    if data.dtype.names:
+        columns = {field: data[field] for field in data.dtype.names}
+    elif data.ndim == 1:
+        columns = {"text": data}
+    else:
+        columns = {f"x{i}": column for i, column in enumerate(data.reshape(len(data), -1).T)}
+    return Table(name, pl.DataFrame([_series(*item) for item in columns.items()]), path=path)
+
+
+def _from_pandas(data: Any) -> pl.DataFrame:
+    """Column by column, as Polars's own conversion needs PyArrow and refuses mixed columns."""
+    names = [str(name) for name in data.columns]
+    if len(set(names)) < len(names):
+        twice = next(name for name in names if names.count(name) > 1)
+        raise InvalidData(f"The data has several columns named {twice!r}. Rename all but one.")
+    columns = []
+    for name, (_, column) in zip(names, data.items(), strict=True):
+        if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+            columns.append(pl.Series(name, column.to_numpy(), nan_to_null=True))
+        else:
+            columns.append(_series(name, column.astype(object).where(column.notna(), None)))
+    return pl.DataFrame(columns)
+
+
+def _series(name: str, cells: Any) -> pl.Series:
+    """Python objects as a column. A mix of kinds becomes text, which is parsed like a file's."""
+    values = [
+        cell.tolist() if isinstance(cell, np.generic | np.ndarray) else cell for cell in cells
+    ]
+    values = [None if isinstance(v, float) and np.isnan(v) else v for v in values]
+    kinds = {type(value) for value in values} - {type(None)}
+    if kinds <= {int, float} or kinds == {bool} or kinds == {list}:
+        return pl.Series(name, values, strict=False)
+    return pl.Series(name, [v if v is None else str(v) for v in values], dtype=pl.String)

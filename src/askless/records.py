@@ -1,0 +1,112 @@
+"""The entries of a job's journal. Their names and fields are the job file's format.
+
+Rows are numbered in the order in which the job first saw them, and classes likewise.
+"""
+
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from askless.arrays import Floats, Hashes, Ints
+from askless.questions import Label
+
+
+@dataclass(frozen=True)
+class Configured:
+    """The options from here on, and the input file, if the rows came from one."""
+
+    options: dict[str, Any]
+    source: str | None
+
+
+@dataclass(frozen=True)
+class RowsAdded:
+    """`contents` hashes each row's `columns`. `ids` is None where they are the row numbers."""
+
+    columns: list[str]
+    contents: Hashes
+    ids: list[Any] | None
+
+
+@dataclass(frozen=True)
+class Imported:
+    """Labels from the `known` column."""
+
+    rows: Ints
+    labels: list[Label]
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """What the learner believed of some rows, after `seen` answers and before theirs.
+
+    `doubt` is its chance of being wrong and `sought` the chance of the class whose recall is the
+    goal, or NaN. Neither is calibrated.
+    """
+
+    rows: Ints
+    labels: Ints
+    doubt: Floats
+    sought: Floats
+    seen: int
+
+
+@dataclass(frozen=True)
+class Posed(Forecast):
+    """Questions, numbered on from the last. `memos` is the learner's own, a row per question."""
+
+    reason: str
+    memos: Floats
+
+
+@dataclass(frozen=True)
+class Frozen(Forecast):
+    """The next rows of the audit, in order, with the labels that only the oracle can now change."""
+
+
+@dataclass(frozen=True)
+class Answered:
+    """A label, or None for a skip; volunteered if there is no question. `copies` share it."""
+
+    question: int | None
+    row: int
+    label: Label | None
+    copies: list[int]
+
+
+@dataclass(frozen=True)
+class Undone:
+    """Takes back the latest `Answered` that still stands."""
+
+
+@dataclass(frozen=True)
+class Claimed:
+    """Starts an audit, which may be wrong with probability `delta`.
+
+    A ladder has `rates` and promises at most `allowed` faults, the share `target`. A sample has
+    no rates, and asks about `size` rows. A fault is a wrong label or, if `positive` is a class,
+    a missed row of it.
+    """
+
+    number: int
+    goal: dict[str, Any]
+    rows: int
+    budget: int | None
+    delta: float
+    positive: int | None
+    target: float | None
+    allowed: int
+    rates: list[float]
+    size: int
+
+
+@dataclass(frozen=True)
+class Estimated:
+    """Beliefs, for `status`: the share of wrong labels, and the questions in all by the end."""
+
+    error: float | None
+    total: int | None
+
+
+Record: TypeAlias = (
+    Configured | RowsAdded | Imported | Posed | Frozen | Answered | Undone | Claimed | Estimated
+)

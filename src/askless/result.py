@@ -1,0 +1,108 @@
+"""A job's labels at one moment, with where each came from."""
+
+import os
+from collections.abc import Hashable, Sequence
+from copy import deepcopy
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from askless.arrays import Floats, Ints
+from askless.errors import ModelError
+from askless.outlook import Outlook
+from askless.pool import files
+from askless.pool.pool import Pool
+from askless.pool.table import RESULT_COLUMNS, Table, load
+from askless.questions import SKIPPED, UNKNOWN
+from askless.standing import audit_in_force, certificate
+from askless.store.ledger import COPIED, GIVEN, Ledger
+
+
+class Result:
+    """One label per row, in input order.
+
+    Attributes
+    ----------
+    labels
+        In the oracle's own values. None for a skipped row, and before there is any answer.
+    source
+        "asked", "given", "inferred", "predicted" or "skipped".
+    confidence
+        An estimate of the chance that the label is right; NaN where there is no label.
+    questions
+        How many questions the oracle has answered or skipped, over all sessions.
+    certificate
+        None unless the job has proved its guarantee.
+    """
+
+    def __init__(self, ledger: Ledger, outlook: Outlook, pool: Pool | None) -> None:
+        """Without a pool there is no model, and only the labels in the job file are given."""
+        codes, answers = ledger.answers.copy(), ledger.answers
+        doubt: Floats = np.zeros(len(codes))
+        inferred = ledger.origins == COPIED
+        if audit := audit_in_force(ledger):
+            unasked = answers[audit.walk.rows] == UNKNOWN
+            frozen = audit.walk.rows[unasked]
+            codes[frozen], doubt[frozen] = audit.walk.labels[unasked], audit.walk.doubt[unasked]
+        free = np.flatnonzero(codes == UNKNOWN)
+        if pool is not None and len(free) and len(outlook.evidence.rows):
+            belief = outlook.fit.judge(free)
+            codes[free], doubt[free], inferred[free] = belief.labels, belief.doubt, belief.inferred
+        confidence = np.where(answers == UNKNOWN, 1 - outlook.errors.risk(doubt), 1.0)
+        source = np.select(
+            [answers == SKIPPED, inferred, answers == UNKNOWN, ledger.origins == GIVEN],
+            ["skipped", "inferred", "predicted", "given"],
+            "asked",
+        )
+        rows: Ints = np.arange(len(codes)) if pool is None else np.argsort(pool.positions)
+        self._classes = deepcopy(ledger.classes)
+        self._outlook, self._job_path = outlook, ledger.path
+        self._table = _ids_table(ledger.ids) if pool is None else pool.table
+        self.labels: NDArray[Any] = self._classes.values(codes[rows])
+        self.source: NDArray[np.str_] = source[rows]
+        self.confidence: Floats = np.where(codes < 0, np.nan, confidence)[rows]
+        self.questions = len(ledger.told)
+        self.certificate = certificate(ledger)
+
+    def __repr__(self) -> str:
+        proved = self.certificate or "Not certified."
+        return f"<Result: {len(self.labels):,} rows, {self.questions:,} questions. {proved}>"
+
+    def predict(self, new: Any) -> NDArray[Any]:
+        """Labels for other rows with the same columns. The certificate does not cover them."""
+        if not len(self._outlook.evidence.rows):
+            raise ModelError("There is no model yet: answer at least one question first.")
+        return self._classes.values(self._outlook.fit.predict(load(new)))
+
+    def to_frame(self) -> Any:
+        """The input's columns, plus `askless_label`, `askless_source` and `askless_confidence`.
+
+        A pandas frame if the input was one, else a Polars frame. A sparse matrix is left out.
+        """
+        if self._table.pandas is None:
+            return self._polars(self._table.columns())
+        values = self.labels, self.source, self.confidence
+        return self._table.pandas.assign(**dict(zip(RESULT_COLUMNS, values, strict=True)))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes `to_frame()` as .csv, .tsv, .xlsx, .parquet or .jsonl, all or nothing."""
+        files.check_destination(Path(path), self._table.path, self._job_path)
+        files.write(
+            self._polars(self._table.columns(index=True)), Path(path), added="askless_label"
+        )
+
+    def _polars(self, frame: pl.DataFrame) -> pl.DataFrame:
+        added = (
+            pl.Series(self.labels.tolist(), strict=False),
+            pl.Series(self.source.tolist()),
+            pl.Series(self.confidence.round(4), nan_to_null=True),
+        )
+        kept = [column for column in frame.get_columns() if column.name not in RESULT_COLUMNS]
+        return pl.DataFrame([*kept, *map(pl.Series.alias, added, RESULT_COLUMNS)])
+
+
+def _ids_table(ids: Sequence[Hashable]) -> Table:
+    return Table("the job file", pl.DataFrame(pl.Series("id", list(ids), strict=False)))

@@ -1,0 +1,83 @@
+"""Which of a job's claims is in force, and what it has proved. The job file alone decides both."""
+
+from dataclasses import replace
+
+from askless.certify import sample
+from askless.certify.audit import Audit, misses_allowed
+from askless.certify.certificate import Certificate
+from askless.questions import SKIPPED, UNKNOWN
+from askless.store.ledger import GIVEN, Ledger
+
+# A ladder stays valid however many rows are added, but its rungs were not chosen for them.
+LADDER_GROWTH = 1.25
+
+
+def audit_in_force(ledger: Ledger) -> Audit | None:
+    """The last claim's audit, unless the options, the rows or a correction have outdated it."""
+    options = ledger.options
+    if not ledger.claims or not options.certify:
+        return None
+    claim = ledger.claims[-1]
+    audit = Audit(claim, ledger.frozen, options.seed)
+    if not claim.rates:
+        budget = options.budget
+        # A little more budget would buy a smaller sample, and so a worse certificate.
+        spent = budget is not None and budget - (claim.budget or 0) < sample.reserve(budget)
+        return (
+            audit if spent and claim.goal == options.goal() and claim.rows == len(ledger) else None
+        )
+    if len(ledger) > LADDER_GROWTH * claim.rows:
+        return None
+    finished = audit.review(ledger.answers).bound is not None
+    if claim.goal != options.goal() and not (finished and _implies(ledger)):
+        return None
+    if finished and claim.positive is not None:
+        found = int((ledger.answers == claim.positive).sum())
+        if claim.allowed > misses_allowed(claim.goal["min_recall"], found):
+            return None
+    return audit
+
+
+def _implies(ledger: Ledger) -> bool:
+    """Whether the last ladder promises at least what the options now ask for."""
+    claim, options = ledger.claims[-1], ledger.options
+    if claim.goal["confidence"] < options.confidence or claim.positive != ledger.sought:
+        return False
+    assert claim.target is not None
+    if options.min_recall is not None:
+        return claim.target >= options.min_recall
+    return options.max_error is not None and claim.target <= options.max_error
+
+
+def certificate(ledger: Ledger) -> Certificate | None:
+    answers, options = ledger.answers, ledger.options
+    if not options.certify or ledger.open or not (answers >= 0).any():
+        return None
+    base = Certificate(
+        confidence=1.0,
+        rows=len(ledger),
+        max_wrong=0,
+        given=int((ledger.origins == GIVEN).sum()),
+        skipped=int((answers == SKIPPED).sum()),
+    )
+    sought = ledger.sought
+    if sought is not None:
+        positive = options.positive if sought == UNKNOWN else ledger.classes.labels[sought]
+        base = replace(base, positive=True if positive is None else positive)
+    if not (answers == UNKNOWN).any():
+        return replace(base, max_error=0.0) if sought is None else replace(base, min_recall=1.0)
+
+    audit = audit_in_force(ledger)
+    if audit is None or (bound := audit.review(answers).bound) is None:
+        return None
+    claim = audit.claim
+    confidence = max(0.0, round(1 - sum(each.delta for each in ledger.claims), 12))
+    base = replace(base, confidence=confidence, max_wrong=bound, claims=claim.number)
+    if sought is None:
+        share = claim.target if claim.rates else bound / len(ledger)
+        missed = claim.target is not None and (share or 0) > claim.target
+        return replace(base, max_error=share, short_of=claim.target if missed else None)
+    found = int((answers == sought).sum())
+    share = claim.target if claim.rates else found / (found + bound) if bound else 1.0
+    missed = (share or 0) < (claim.target or 0)
+    return replace(base, min_recall=share, short_of=claim.target if missed else None)

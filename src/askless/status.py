@@ -1,0 +1,74 @@
+"""Where a job stands, read from its journal alone."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from askless.certify.certificate import Certificate
+from askless.questions import SKIPPED, UNKNOWN, Label
+from askless.standing import certificate
+from askless.store.ledger import GIVEN, Ledger
+
+
+@dataclass(frozen=True)
+class Status:
+    """`estimated_error` and `questions_left` are beliefs. Only `certificate` promises anything.
+
+    `open` counts the questions that wait for an answer, and `classes` the rows answered with each
+    class, declared classes first.
+    """
+
+    rows: int
+    questions: int
+    open: int
+    given: int
+    skipped: int
+    budget: int | None
+    classes: dict[Label, int]
+    estimated_error: float | None
+    questions_left: int | None
+    certificate: Certificate | None
+
+    def __str__(self) -> str:
+        counts = f"{self.rows:,} rows, {self.questions:,} questions"
+        counts += "".join(f", {n:,} {what}" for n, what in self._extras() if n)
+        lines = [counts + "."]
+        if self.estimated_error is not None:
+            lines.append(f"Estimate, not a guarantee: about {self.estimated_error:.1%} wrong.")
+        if self.certificate is not None:
+            return "\n".join([*lines, f"Certified. {self.certificate}"])
+        if self.budget is not None and self.questions >= self.budget:
+            return "\n".join([*lines, "Not certified. The budget is spent; raise it to go on."])
+        if self.questions_left:
+            lines.append(f"Forecast: about {self.questions_left:,} more questions.")
+        return "\n".join([*lines, "Not certified."])
+
+    def _extras(self) -> list[tuple[int, str]]:
+        return [(self.given, "labels given"), (self.skipped, "rows skipped")]
+
+
+def status(ledger: Ledger) -> Status:
+    answers, options, estimate = ledger.answers, ledger.options, ledger.estimate
+    counts = np.bincount(answers[answers >= 0], minlength=len(ledger.classes.labels))
+    declared = [ledger.classes.find(label) for label in options.classes or []]
+    codes = [code for code in declared if code is not None] + np.flatnonzero(counts).tolist()
+    proved, told, unknown = certificate(ledger), len(ledger.told), int((answers == UNKNOWN).sum())
+    left = None
+    if proved or not unknown:
+        left = 0
+    elif estimate.total is not None:
+        left = min(unknown, max(estimate.total - told, len(ledger.open), 1))
+        if options.budget is not None:
+            left = max(0, min(left, options.budget - told))
+    return Status(
+        rows=len(ledger),
+        questions=told,
+        open=len(ledger.open),
+        given=int((ledger.origins == GIVEN).sum()),
+        skipped=int((answers == SKIPPED).sum()),
+        budget=options.budget,
+        classes={ledger.classes.labels[code]: int(counts[code]) for code in codes},
+        estimated_error=estimate.error if unknown else 0.0,
+        questions_left=left,
+        certificate=proved,
+    )

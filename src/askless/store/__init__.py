@@ -1,0 +1,1 @@
+"""The job file, and the state that replaying it gives."""

@@ -1,0 +1,58 @@
+"""Numbers the classes. A number, once given, always means the same class."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from askless.arrays import Ints
+from askless.questions import Label
+
+
+class Classes:
+    """A file spells every label as text, so the text "1" and the number 1 are one class.
+
+    >>> classes = Classes()
+    >>> [classes.add(label) for label in ("1", "01", "true", 1, "spam")]
+    [0, 1, 2, 0, 3]
+    """
+
+    def __init__(self) -> None:
+        self.labels: list[Label] = []
+        self._codes: dict[Label, int] = {}
+
+    def find(self, label: Label) -> int | None:
+        if label in self._codes:
+            return self._codes[label]
+        if isinstance(label, str):
+            value = _spelled(label)
+            return None if value is None else self._codes.get(value)
+        spellings = (text for text in self._codes if isinstance(text, str))
+        return next((self._codes[text] for text in spellings if _spelled(text) == label), None)
+
+    def add(self, label: Label, *, from_oracle: bool = False) -> int:
+        """The label's number. Results show the class as the oracle last gave it."""
+        code = self.find(label)
+        if code is None:
+            code = len(self.labels)
+            self.labels.append(label)
+        elif from_oracle:
+            self.labels[code] = label
+        self._codes[label] = code
+        return code
+
+    def values(self, codes: Ints) -> NDArray[Any]:
+        """The labels for some numbers. The array holds objects if types mix or a label is None."""
+        used, at = np.unique(codes, return_inverse=True)
+        labels = [self.labels[code] if code >= 0 else None for code in used]
+        kinds = {type(label) for label in labels}
+        plain = kinds in ({str}, {bool}) or kinds <= {int, float}
+        return np.array(labels, dtype=None if plain else object)[at]
+
+
+def _spelled(text: str) -> float | None:
+    """The number or boolean that the text spells, if any."""
+    try:
+        return float({"true": "1", "false": "0"}.get(text.lower(), text))
+    except ValueError:
+        return None
