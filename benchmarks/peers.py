@@ -21,7 +21,7 @@ RECIPES = (
     "falcun+logistic",
     "typiclust+logistic",
 )
-GROWTH = 0.12
+GROWTH = {"margin": 0.12, "falcun": 0.12, "typiclust": 0.5}
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,10 @@ class Step:
 
 
 def learn(recipe: str, x: np.ndarray, y: np.ndarray, seed: int) -> Iterator[Step]:
-    """Runs a recipe from ten random rows, in batches that grow by 12%."""
+    """Runs a recipe from ten random rows, in growing batches.
+
+    TypiClust reads no model, so it loses nothing by large batches.
+    """
     warnings.simplefilter("ignore")
     strategy, model = recipe.split("+")
     shuffled = np.random.default_rng(seed).permutation(len(y))
@@ -43,7 +46,7 @@ def learn(recipe: str, x: np.ndarray, y: np.ndarray, seed: int) -> Iterator[Step
         guess, margin = _fit(model, x[asked], y[asked], x[rest], seed)
         order = np.argsort(-margin, kind="stable")
         yield Step(len(asked), (guess != y[rest])[order])
-        size = min(len(rest), max(4, int(GROWTH * len(asked))))
+        size = min(len(rest), max(4, int(GROWTH[strategy] * len(asked))))
         seen = np.full(len(y), np.nan)
         seen[asked] = y[asked]
         if strategy == "margin":
@@ -52,7 +55,7 @@ def learn(recipe: str, x: np.ndarray, y: np.ndarray, seed: int) -> Iterator[Step
             clf = SklearnClassifier(_logistic(x), classes=np.unique(y[asked]), random_state=seed)
             batch = Falcun(random_state=seed).query(x, seen, clf, batch_size=size)
         else:
-            batch = TypiClust(random_state=seed).query(x, seen, batch_size=size)
+            batch = TypiClust(random_state=seed).query(x.astype(float), seen, batch_size=size)
         asked = np.union1d(asked, batch)
 
 

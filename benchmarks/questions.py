@@ -39,7 +39,7 @@ def run_peers(name: str, folder: Path, seed: int) -> dict:
     for recipe in peers.RECIPES:
         # TypiClust is a cold-start method, and clusters the whole pool for every batch.
         level = pool.levels[0 if recipe.startswith("typiclust") else -1]
-        limit = 1.5 * min((reached(c, level) for c in curves.values()), default=len(y))
+        limit = 1.25 * min((reached(c, level) for c in curves.values()), default=len(y))
         audits = pool.target is not None and recipe.startswith("margin")
         curve = curves[recipe] = []
         for step in peers.learn(recipe, x, y, seed):

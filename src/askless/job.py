@@ -13,7 +13,7 @@ import numpy as np
 
 from askless.errors import InvalidAnswer, InvalidOption, JobFileError
 from askless.learners.ensemble import Ensemble
-from askless.options import as_label, resolve
+from askless.options import Options, as_label, resolve
 from askless.outlook import Outlook
 from askless.planner import next_step
 from askless.pool.labels import read_labels
@@ -53,7 +53,7 @@ class Job:
     text_model
         An ONNX sentence model's hub name or folder, or "none" for n-grams alone.
     reuse
-        Let copies of a row share its answer. Right only if the oracle sees nothing but the content.
+        Let rows that `show` shows alike share an answer. Right only if the oracle sees no more.
     seed
         The same seed (0), answers and calls give the same questions.
 
@@ -103,11 +103,12 @@ class Job:
     def _open(self, data: Any, given: dict[str, Any]) -> None:
         """Everything is checked before anything is written."""
         ledger, is_new = self._ledger, len(self._ledger) == 0
-        options = resolve(given, None if is_new else ledger.options)
+        table = load(data)
+        options = resolve(given, None if is_new else ledger.options, table.frame.columns)
         cache = None if self.path is None else self.path.with_name(self.path.name + "-cache")
-        self._pool = pool = Pool(load(data), options, cache)
+        self._pool = pool = Pool(table, options, cache)
         self._learner = Ensemble(pool, options.seed)
-        columns = pool.shown if is_new else ledger.columns
+        columns = pool.content if is_new else ledger.columns
         contents = pool.align(ledger.ids, ledger.contents, columns)
 
         records: list[Record] = []
@@ -137,6 +138,11 @@ class Job:
         if len(contents) or options != ledger.options:
             _ = pool.features  # finds the cells that no model could read
         ledger.record(*records)
+
+    @property
+    def options(self) -> Options:
+        """The options in force: those given, and those that the job file supplied."""
+        return self._ledger.options
 
     def ask(self, count: int = 1) -> list[Question]:
         """Up to `count` questions; none when the job is done. Unanswered ones come again."""
@@ -204,7 +210,7 @@ class Job:
         if is_repeat and (question is None or question in ledger.told):
             return
         copies = []
-        if self._reuse:
+        if self._reuse and self._pool.table.matrix is None:
             twins = np.flatnonzero(self._pool.twins == self._pool.twins[row])
             copies = twins[np.isin(ledger.origins[twins], (NONE, COPIED)) & (twins != row)].tolist()
         ledger.record(Answered(question, row, label, copies))
@@ -229,8 +235,8 @@ class Job:
         position = int(self._pool.positions[self._row_asked(question.id)])
         table = self._pool.table
         if table.matrix is not None:
-            return {"values": table.dense(slice(position, position + 1))[0]}
-        return {name: table.frame[name][position] for name in self._pool.shown}
+            return {"row": position, "values": table.dense(slice(position, position + 1))[0]}
+        return {name: table.frame[name][position] for name in self._pool.visible}
 
     def likely(self, question: Question, count: int = 9) -> list[Label]:
         """A short list of classes for the question, in alphabetical order so that none stands out."""

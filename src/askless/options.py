@@ -38,11 +38,11 @@ class Options:
         return goal | {"positive": self.positive if self.min_recall else None}
 
 
-def resolve(given: dict[str, Any], saved: Options | None) -> Options:
+def resolve(given: dict[str, Any], saved: Options | None, columns: list[str]) -> Options:
     """Checks the options that were given, and takes those that were not from the saved job.
 
     A call that names a target, a budget or `certify` states the whole effort anew, so a budget
-    that it leaves out is lifted.
+    that it leaves out is lifted. A column that was hidden stays so until `features` names it.
     """
     given = {name: _checked(name, value) for name, value in given.items() if value is not None}
     kept = asdict(saved) if saved else {}
@@ -55,6 +55,16 @@ def resolve(given: dict[str, Any], saved: Options | None) -> Options:
     for triggers, dropped in ((TARGET, TARGET), (TARGET + EFFORT, EFFORT)):
         if given.keys() & triggers:
             kept = {name: value for name, value in kept.items() if name not in dropped}
+    if saved:
+        if saved.known not in columns:
+            kept["known"] = None
+        hidden = [*(saved.ignore or [])]
+        if saved.known not in (None, given.get("known", saved.known)):
+            hidden.append(saved.known)
+        still = [
+            name for name in hidden if name in columns and name not in given.get("features", [])
+        ]
+        given["ignore"] = list(dict.fromkeys([*still, *given.get("ignore", [])])) or None
     options = Options(**(kept | given))
     if options.max_error is not None and options.min_recall is not None:
         raise InvalidOption("Give max_error or min_recall, not both: a job certifies one of them.")

@@ -1,5 +1,6 @@
 """What passes between a job and its oracle."""
 
+import re
 from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -21,3 +22,9 @@ class Question:
 
     id: int
     rows: tuple[Hashable, ...]
+
+
+def printable(value: object) -> str:
+    """Text from the data must not be able to move the cursor, recolour or reorder the screen."""
+    text = str(value).replace("\r\n", "\n").expandtabs(4)
+    return re.sub("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", "\ufffd", text)

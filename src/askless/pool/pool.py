@@ -46,8 +46,8 @@ class Pool:
             raise InvalidOption(
                 f"The column {clash[0]!r} holds labels or is ignored, so it cannot be a feature."
             )
-        #: What an oracle may see of a row, and so what tells one row from another.
-        self.shown = [name for name in table.frame.columns if name not in {*hidden, options.id}]
+        self.visible = [name for name in table.frame.columns if name not in hidden]
+        self.content = [name for name in self.visible if name != options.id]
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -88,7 +88,7 @@ class Pool:
     @cached_property
     def columns(self) -> list[Column]:
         chosen = self._options.features
-        names = list(dict.fromkeys(chosen or self.shown))
+        names = list(dict.fromkeys(chosen or self.content))
         frame = self.table.frame.select(self.table.frame[name] for name in names)
         return [
             classify(cells[self.positions], chosen=bool(chosen) or len(names) == 1)
@@ -103,7 +103,7 @@ class Pool:
     @cached_property
     def twins(self) -> Ints:
         """Rows that an oracle is shown alike have the same number."""
-        return self._alike(self.shown)
+        return self._alike(self.visible)
 
     def _alike(self, columns: list[str]) -> Ints:
         hashes = identity.contents(self.table, columns)[self.positions]

@@ -1,0 +1,3 @@
+from askless.cli import main
+
+main()

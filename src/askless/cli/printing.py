@@ -1,0 +1,96 @@
+"""Outcomes go to standard output; notes and progress go to standard error."""
+
+import json
+import logging
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+from typing import Any
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
+
+from askless.progress import tracker
+from askless.questions import printable
+from askless.status import Status
+
+console = Console(stderr=True, markup=False, highlight=False, emoji=False)
+
+BAR_AFTER, LINE_EVERY = 0.4, 10.0
+
+
+def say(note: str) -> None:
+    console.print(printable(note), soft_wrap=True)
+
+
+def print_status(status: Status, as_json: bool, **measured: float) -> None:
+    """`measured` holds what only a simulation can know, such as `true_error`."""
+    if as_json:
+        fields = asdict(status) | measured
+        if status.certificate is not None:
+            fields["certificate"]["text"] = str(status.certificate)
+        print(json.dumps(fields))
+        return
+    print(printable(status))
+    for name, value in measured.items():
+        print(f"{name.replace('_', ' ').capitalize()}, known only in a simulation: {value:.2%}.")
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
+
+
+class Bars:
+    """Draws a bar for work that lasts. Without a terminal it prints a line now and then."""
+
+    def __init__(self) -> None:
+        columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
+        self._progress = Progress(*columns, console=console, transient=True, redirect_stdout=False)
+
+    @contextmanager
+    def bar(self) -> Iterator[Callable[[str, float, float | None], None]]:
+        """Gives a function that takes a description, the work done and the work in all."""
+        task: TaskID | None = None
+        last = time.monotonic()
+
+        def update(description: str, done: float, total: float | None) -> None:
+            nonlocal task, last
+            if not console.is_terminal:
+                if time.monotonic() - last > LINE_EVERY:
+                    last = time.monotonic()
+                    say(description + (f" ({done / total:.0%})" if total else ""))
+            elif task is not None:
+                self._progress.update(task, description=description, completed=done, total=total)
+            elif time.monotonic() - last > BAR_AFTER:
+                self._progress.start()
+                task = self._progress.add_task(description, completed=int(done), total=total)
+
+        try:
+            yield update
+        finally:
+            if task is not None:
+                self._progress.remove_task(task)
+                if not self._progress.tasks:
+                    self._progress.stop()
+
+    def track(self, steps: Sequence[Any], description: str) -> Iterator[Any]:
+        with self.bar() as update:
+            for done, step in enumerate(steps):
+                update(description, done, len(steps))
+                yield step
+
+
+@contextmanager
+def reporting() -> Iterator[Bars]:
+    """Shows the library's notes and progress while a command runs."""
+    log, notes, bars = logging.getLogger("askless"), _Notes(), Bars()
+    log.setLevel(logging.INFO)
+    log.addHandler(notes)
+    token = tracker.set(bars.track)
+    try:
+        yield bars
+    finally:
+        tracker.reset(token)
+        log.removeHandler(notes)

@@ -1,0 +1,1 @@
+"""Sources of answers for the command line."""

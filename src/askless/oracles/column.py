@@ -1,0 +1,51 @@
+"""Simulates an oracle from a column of true labels."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from askless.errors import InvalidData, InvalidOption
+from askless.pool.labels import read_labels
+from askless.pool.table import Table
+from askless.questions import Label
+from askless.result import Result
+from askless.store.classes import Classes
+
+
+class ColumnOracle:
+    """An empty cell skips its row."""
+
+    def __init__(
+        self,
+        table: Table,
+        column: str,
+        classes: Sequence[Label] | None,
+        positive: Label | None,
+    ) -> None:
+        self._truth = read_labels(table, column, "--oracle", classes)
+        self._classes = Classes()
+        self._codes = self._encode(self._truth)
+        if not self._classes.labels:
+            raise InvalidData(
+                f"{table.name}: the column {column!r} is empty, so it has no answers."
+            )
+        if positive is not None and self._classes.find(positive) is None:
+            raise InvalidOption(
+                f"--positive is {positive!r}, which the column {column!r} never holds. "
+                f"It holds labels such as {self._classes.labels[:5]}."
+            )
+
+    def __call__(self, position: int) -> Label | None:
+        return self._truth[position]
+
+    def measure(self, result: Result) -> dict[str, float]:
+        """The result's true error, and its true recall if that was certified."""
+        labels, truth = self._encode(result.labels.tolist()), self._codes
+        measured = {"true_error": float(np.mean((labels != truth) & (labels >= 0) & (truth >= 0)))}
+        positive = result.certificate.positive if result.certificate else None
+        if positive is not None and (code := self._classes.find(positive)) in truth:
+            measured["true_recall"] = float(np.mean(labels[truth == code] == code))
+        return measured
+
+    def _encode(self, labels: Sequence[Label | None]) -> np.ndarray:
+        return np.array([-1 if label is None else self._classes.add(label) for label in labels])
