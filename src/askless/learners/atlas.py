@@ -33,7 +33,7 @@ class Atlas:
         groups, first, self.mass = np.unique(
             pool.groups[pool.sample], return_index=True, return_counts=True
         )
-        # Groups are numbered by hash, so the nodes are in random order.
+        # Groups are numbered at random, so the first nodes are a fair sample.
         node_of_group = np.full(pool.groups.max() + 1, -1)
         node_of_group[groups] = np.arange(len(groups))
         self.node_of: Ints = node_of_group[pool.groups]

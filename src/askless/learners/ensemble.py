@@ -14,7 +14,7 @@ from askless.learners import selection
 from askless.learners.atlas import Atlas, Placed
 from askless.learners.members import PRIOR, Members
 from askless.learners.protocol import Belief, Evidence
-from askless.models.hedge import blend
+from askless.models.hedge import SHARPNESS, blend
 from askless.pool.pool import Pool
 from askless.pool.table import Table
 from askless.progress import track
@@ -102,7 +102,7 @@ class EnsembleFit:
     def _log_odds(self, placed: Placed) -> Floats:
         odds = np.zeros((len(placed.views), len(self._classes)), dtype=np.float32)
         for name, member in self._members.items():
-            odds += self._weights[name] * member(placed)
+            odds += SHARPNESS * self._weights[name] * member(placed)
         if not np.isfinite(odds).all():
             raise ArithmeticError("its scores are not finite")
         return odds
@@ -171,7 +171,14 @@ class EnsembleFit:
             if others.any():
                 best = self._exploit(rows, distinct[others], copies[others], count - explored, rng)
                 chosen = np.concatenate([best, chosen])
+        if len(distinct) < count and self._all_asked(groups[distinct]):
+            # Only copies are left, of rows that disagree: one at a time would mean a fit for each.
+            doubtful = rows[np.argsort(-self._judge(rows)[0].doubt, kind="stable")]
+            chosen = np.concatenate([chosen, doubtful[~np.isin(doubtful, chosen)]])[:count]
         return chosen, self._memos(chosen)
+
+    def _all_asked(self, groups: Ints) -> bool:
+        return bool(np.isin(groups, self._learner.pool.groups[self._evidence.rows]).all())
 
     def _smoothed(self, rows: Ints) -> Floats:
         return np.asarray(self._atlas.place(rows).anchors @ self._terrain.points)

@@ -6,6 +6,9 @@ from scipy.special import log_softmax, softmax
 from askless.arrays import Floats, Ints, blocks
 
 BLENDS = 600
+# Log-odds per unit of score. Questions lie near the boundary and say little about it, so it is
+# fixed; the job's calibration corrects it.
+SHARPNESS = 7.0
 
 
 def hedge(losses: Floats, rate: float) -> Floats:
@@ -18,17 +21,18 @@ def hedge(losses: Floats, rate: float) -> Floats:
 
 
 def blend(scores: Floats, truth: Ints, relevance: Floats, prior: Floats) -> Floats:
-    """Weights that turn the models' scores into log-odds, learned from forecasts made in advance.
+    """The models' weights, which sum to 1, learned from forecasts made in advance.
 
     `scores` is forecasts × classes × models. The experts are blends of the models, each with its
     own sharpness, so Hedge can do better than the best single model. Under the log loss, a rate of
     1 is the best one.
     """
     rng = np.random.default_rng(0)
-    sharpness = np.exp(rng.uniform(0, np.log(25), (BLENDS, 1)))
+    sharpness = np.exp(rng.uniform(np.log(3), np.log(14), (BLENDS, 1)))
     experts = (rng.dirichlet(0.7 * prior, BLENDS) * sharpness).astype(np.float32)
     losses = np.zeros(BLENDS)
     for block in blocks(len(truth), 1024):
         chances = log_softmax(scores[block] @ experts.T, axis=1)
         losses -= relevance[block] @ chances[np.arange(len(chances)), truth[block]]
-    return np.asarray(hedge(losses, 1) @ experts, dtype=np.float32)
+    weights = hedge(losses, 1) @ experts
+    return np.asarray(weights / weights.sum(), dtype=np.float32)

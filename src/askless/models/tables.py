@@ -10,6 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 from askless.arrays import Floats, Ints
+from askless.models.hedge import SHARPNESS
 
 Scorer = Callable[[Floats], Floats]
 
@@ -37,7 +38,7 @@ class Steps:
 
 
 def fit_tables(columns: Floats, labels: Ints, steps: Steps, seed: int) -> dict[str, Scorer]:
-    """Each model's class probabilities, by name. `labels` run from 0 without a gap."""
+    """Each model's class scores, by name. `labels` run from 0 without a gap."""
     scorers = {"trees": _fit(ExtraTreesClassifier(50, random_state=seed), columns, labels)}
     if labels.max() < FEW_CLASSES:
         boosted = HistGradientBoostingClassifier(
@@ -50,10 +51,15 @@ def fit_tables(columns: Floats, labels: Ints, steps: Steps, seed: int) -> dict[s
             early_stopping=False,
             random_state=seed,
         )
-        scorers["boosted"] = _fit(boosted, columns, labels)
-        additive = _fit(LogisticRegression(tol=1e-3), steps(columns), labels)
+        scorers["boosted"] = _logged(_fit(boosted, columns, labels))
+        additive = _logged(_fit(LogisticRegression(tol=1e-3), steps(columns), labels))
         scorers["additive"] = lambda rows: additive(steps(rows))
     return scorers
+
+
+def _logged(chances: Scorer) -> Scorer:
+    """These models' log-odds are about right as they stand, so they are put on the scores' scale."""
+    return lambda rows: np.log(chances(rows) + 0.002) / SHARPNESS
 
 
 def _fit(model: Any, columns: Floats, labels: Ints) -> Scorer:

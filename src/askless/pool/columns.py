@@ -101,8 +101,9 @@ def _vectors(cells: pl.Series, table: Table) -> Floats:
     return lists.fill_null([np.nan] * width).list.to_array(width).to_numpy()
 
 
-def classify(cells: pl.Series, *, chosen: bool) -> Column:
-    """What a column is, judged by its cells. One that the user chose is never taken for an id."""
+def classify(cells: pl.Series, *, chosen: bool, alone: bool = False) -> Column:
+    """What a column is, judged by its cells. One that is chosen, or alone, is never an id."""
+    chosen = chosen or alone
     name, dtype = cells.name, cells.dtype
     if isinstance(dtype, pl.List | pl.Array) and dtype.inner.is_numeric():
         return Column(name, "vector" if cells.null_count() < len(cells) else "constant")
@@ -133,7 +134,7 @@ def classify(cells: pl.Series, *, chosen: bool) -> Column:
         serial = sample.str.contains(r"^[\w.:#-]*\d[\w.:#-]*$").sum() >= 0.9 * len(sample)
         if serial or ID_NAME.search(name):
             return Column(name, "id")
-    is_prose = sample.str.count_matches(r"\s+").sum() >= 3 * len(sample)
+    is_prose = sample.str.count_matches(r"\s+").sum() >= (0.5 if alone else 3) * len(sample)
     if is_prose or (distinct > min(100, len(present) / 2) and not is_code):
         repeats = distinct < len(present) / 5
         return Column(name, "category" if repeats and not is_prose else "text")

@@ -3,6 +3,7 @@
 import csv
 import io
 import logging
+import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
@@ -91,6 +92,8 @@ def _separator(text: str, path: Path) -> str:
         return (share if share > 0.5 else 0), widths[0] == width > 1, width
 
     usual = "\t" if path.suffix.lower() == ".tsv" else ","
+    if re.match(r"\w+\r?\n[^\r\n]", text):  # one name with rows right under it: a single column
+        return usual
     return max(usual + SEPARATORS, key=evenness)
 
 

@@ -91,7 +91,7 @@ class Pool:
         names = list(dict.fromkeys(chosen or self.content))
         frame = self.table.frame.select(self.table.frame[name] for name in names)
         return [
-            classify(cells[self.positions], chosen=bool(chosen) or len(names) == 1)
+            classify(cells[self.positions], chosen=bool(chosen), alone=len(names) == 1)
             for cells in frame.get_columns()
         ]
 
@@ -106,8 +106,12 @@ class Pool:
         return self._alike(self.visible)
 
     def _alike(self, columns: list[str]) -> Ints:
-        hashes = identity.contents(self.table, columns)[self.positions]
-        return np.unique(hashes, return_inverse=True)[1]
+        """Numbered in the order of `shuffled`, so that how a cell is spelled changes no choice."""
+        hashes = identity.contents(self.table, columns)[self.positions[self.shuffled]]
+        _, first, kinds = np.unique(hashes, return_index=True, return_inverse=True)
+        numbers = np.empty(len(self), dtype=np.int32)
+        numbers[self.shuffled] = np.argsort(np.argsort(first))[kinds]
+        return numbers
 
     @cached_property
     def features(self) -> "Features":

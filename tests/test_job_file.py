@@ -1,0 +1,210 @@
+"""No acknowledged answer is lost, and none lands on another row."""
+
+import os
+import signal
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from askless import InvalidData, InvalidOption, Job, JobFileError
+from askless.store import journal
+from tests.helpers import answer, blobs, error, texts, tickets
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "rows.askless"
+
+
+def test_restarts_change_no_question(path):
+    points, truth = blobs(spread=1.2)
+    asked = []
+    while True:
+        with Job(points, path, max_error=0.05) as job:
+            if not (rows := answer(job, truth, limit=13, batch=1)):
+                break
+            asked += rows
+    whole = Job(points, max_error=0.05)
+    assert asked == answer(whole, truth, batch=1)
+    assert job.result().labels.tolist() == whole.result().labels.tolist()
+    assert job.result().certificate == whole.result().certificate is not None
+
+
+def test_a_question_can_be_answered_and_undone_after_a_restart(path):
+    points, _ = blobs()
+    with Job(points, path) as job:
+        first, second = job.ask(2)
+        job.tell(first.id, "a")
+    with Job(points, path) as job:
+        assert job.undo() == first.rows[0]
+        job.tell(second.id, "b")
+        assert job.status().classes == {"b": 1}
+
+
+def test_a_killed_process_loses_no_acknowledged_answer(path):
+    code = f"""
+import numpy as np, askless
+job = askless.Job(np.arange(5000.0), {str(path)!r}, certify=False)
+while True:
+    for question in job.ask(100):
+        job.tell(question.id, question.rows[0] % 2)
+        print(question.rows[0], flush=True)
+"""
+    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) as process:
+        told = [int(process.stdout.readline()) for _ in range(40)]
+        os.kill(process.pid, signal.SIGKILL)
+        told += map(int, process.stdout)
+    result = Job(np.arange(5000.0), path).result()
+    assert set(result.source[told]) == {"asked"}
+    assert result.labels[told].tolist() == [row % 2 for row in told]
+
+
+def test_a_full_disk_refuses_the_answer_and_keeps_the_others(path):
+    points, _ = blobs()
+    with Job(points, path) as job:
+        first, second = job.ask(2)
+        job.tell(first.id, "a")
+        job._ledger.journal._db.execute("PRAGMA max_page_count = 1")
+        with pytest.raises(JobFileError, match="full"):
+            job.tell(second.id, "b" * 20_000)
+        assert job.ask(1) == [second]
+    assert Job(points, path).status().classes == {"a": 1}
+
+
+def test_two_writers_cannot_mix_their_answers(path):
+    points, _ = blobs()
+    one = Job(points, path)
+    (question,) = one.ask(1)
+    other = Job(points, path)
+    one.tell(question.id, "a")
+    with pytest.raises(JobFileError, match="another process"):
+        other.tell(question.id, "b")
+    assert Job(points, path).status().classes == {"a": 1}
+
+
+@pytest.mark.parametrize("statement", ["DELETE FROM journal", "UPDATE journal SET kind = ''"])
+def test_the_journal_is_append_only(path, statement):
+    Job(blobs()[0], path).close()
+    with closing(sqlite3.connect(path)) as db, pytest.raises(sqlite3.Error, match="append-only"):
+        db.execute(statement)
+
+
+def _refused(path, cause):
+    before = path.read_bytes()
+    with pytest.raises(JobFileError, match=cause):
+        Job(blobs()[0], path)
+    assert path.read_bytes() == before
+
+
+def test_foreign_files_are_refused_by_name_and_left_alone(path):
+    path.write_text("my notes\n")
+    _refused(path, "rows.askless is not an askless job file")
+    path.unlink()
+    with closing(sqlite3.connect(path)) as db:
+        db.execute("CREATE TABLE mine (x)")
+    _refused(path, "rows.askless is not an askless job file")
+
+
+def test_a_newer_file_is_refused(path):
+    Job(blobs()[0], path).close()
+    with closing(sqlite3.connect(path)) as db:
+        db.execute("PRAGMA user_version = 99")
+    _refused(path, "format 99.*Upgrade askless")
+
+
+def test_a_migration_keeps_the_answers_and_a_failed_one_changes_nothing(path, monkeypatch):
+    points, truth = blobs()
+    with Job(points, path) as job:
+        answer(job, truth, limit=5)
+    steps = journal.STEPS
+    monkeypatch.setattr(journal, "STEPS", [*steps, "CREATE TABLE more (x)", "NOT SQL"])
+    _refused(path, "cannot be opened")
+    monkeypatch.setattr(journal, "STEPS", [*steps, "CREATE TABLE more (x)"])
+    assert Job(points, path).status().questions == 5
+
+
+def test_bad_input_leaves_no_job_file(path):
+    with pytest.raises(InvalidData):
+        Job(np.array([1, np.inf]), path)
+    assert not path.exists()
+
+
+@pytest.mark.parametrize("ids", ["column", "index", "positions"])
+def test_reordered_and_appended_rows_carry_on(path, ids):
+    full = tickets(330)
+    options = {"id": "ticket"} if ids == "column" else {}
+
+    def job_on(frame):
+        frame = frame if ids == "index" else frame.reset_index(drop=True)
+        truth = frame.set_index("ticket").label if ids == "column" else frame.label
+        return Job(frame, path, ignore="label", **options), truth
+
+    job, truth = job_on(full[:300])
+    answer(job, truth)
+    before = set(full.ticket[:300][job.result().source == "asked"])
+    job, truth = job_on(full.sample(frac=1, random_state=0))
+    frame = job.result().to_frame()
+    asked = frame[frame.askless_source == "asked"]
+    assert set(asked.ticket) == before
+    assert (asked.askless_label == asked.label).all()
+    assert job.result().certificate is None
+    answer(job, truth)
+    assert (job.result().certificate.rows, job.result().certificate.confidence) == (330, 0.95)
+
+
+def test_a_frame_and_its_file_are_the_same_rows(path, tmp_path):
+    frame = tickets()
+    with Job(frame, path, ignore="label") as job:
+        answer(job, frame.label, limit=5)
+    frame.assign(note="new").to_csv(tmp_path / "rows.csv", index=False, float_format="%.3f")
+    assert Job(tmp_path / "rows.csv", path).status().questions == 5
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda f: f.drop(7), "id 'T0007' is gone"),
+        (lambda f: f.assign(amount=f.amount.mask(f.index == 7, -1)), "'T0007' has been edited"),
+        (lambda f: f.assign(ticket=f.ticket[::-1].to_numpy()), "299 more are edited or gone"),
+        (lambda f: f.drop(columns="region"), "no longer has the column 'region'"),
+    ],
+)
+def test_any_other_change_is_named(path, change, cause):
+    Job(tickets(), path, id="ticket").close()
+    with pytest.raises(JobFileError, match=cause):
+        Job(change(tickets()), path)
+
+
+def test_a_resumed_job_keeps_its_options(path):
+    frame = tickets()
+    Job(frame, path, max_error=0.02, budget=50, ignore="label", seed=3).close()
+    kept = Job(frame, path, ignore="opened").options
+    assert (kept.max_error, kept.budget, kept.ignore) == (0.02, 50, ["label", "opened"])
+    assert Job(frame, path, budget=80).options.max_error == 0.02
+    assert Job(frame, path, max_error=0.02).options.budget is None
+    with pytest.raises(InvalidOption, match="began with seed=3"):
+        Job(frame, path, seed=4)
+
+
+def test_known_labels_are_imported_once_and_again_when_they_change(path):
+    frame = pd.DataFrame({"x": [1.5, 2.5, 3.5], "have": ["a", "a", None]})
+    Job(frame, path, known="have").volunteer(0, "corrected")
+    frame.loc[1:, "have"] = "b"
+    assert Job(frame, path).result().labels.tolist() == ["corrected", "b", "b"]
+
+
+@pytest.mark.parametrize("damage", [lambda b: b[:100], lambda b: b[:4000] + b"????" + b[4004:]])
+def test_a_damaged_cache_is_rebuilt(path, text_model, damage):
+    rows, truth = texts()
+    with Job(rows, path, text_model=text_model) as job:
+        answer(job, truth, limit=20)
+    cache = path.with_name("rows.askless-cache")
+    whole = dict(np.load(cache))
+    cache.write_bytes(damage(cache.read_bytes()))
+    assert error(Job(rows, path).result(), truth) == 0
+    assert np.array_equal(np.load(cache)["vectors"], whole["vectors"])

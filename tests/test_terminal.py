@@ -1,0 +1,76 @@
+"""A person at the keyboard: the menu key by key, and whole sessions on a pseudo-terminal."""
+
+import os
+import sys
+
+import pandas as pd
+import pexpect
+import pytest
+
+from askless import Job
+from askless.oracles.menu import Choice, Command, Menu
+
+FEW = ["spam", "ham"]
+MANY = [f"{thing} {state}" for thing in ("card", "top-up", "refund") for state in "abcde"]
+ENTER, BACKSPACE = "c-m", "c-h"
+
+
+@pytest.mark.parametrize(
+    ("classes", "keys", "outcome"),
+    [
+        (FEW, ["x", ENTER, "7", "2"], Choice("ham")),
+        (["1", "0"], ["0"], Choice("0")),
+        (FEW, ["s"], Command.SKIP),
+        (FEW, ["u"], Command.UNDO),
+        (FEW, ["q"], Command.QUIT),
+        (FEW, ["n", *"spa", ENTER], Choice("spa", is_new=True)),
+        (FEW, ["n", *"SPAM", ENTER], Choice("spam")),
+        (FEW, ["n", *"1x", BACKSPACE, ENTER], Choice("1", is_new=True)),
+        (FEW, ["n", *"oops", "escape", "1"], Choice("spam")),
+        ([], [*"quits", ENTER], Choice("quits", is_new=True)),
+        (MANY, [ENTER, "2"], Choice("refund b")),
+        (MANY, ["up", ENTER], Choice("refund b")),
+        (MANY, [*"up e", ENTER], Choice("top-up e")),
+        (MANY, [*"ref", "down", ENTER], Choice("refund b")),
+        (MANY, [*"card", "up", ENTER], Choice("card", is_new=True)),
+        (MANY, ["c-s"], Command.SKIP),
+        (MANY, [*"car", "c-c"], Command.QUIT),
+        (list(range(30)), ["2", ENTER], Choice(2)),
+    ],
+)
+def test_keys(classes, keys, outcome):
+    menu = Menu(classes, ["card c", "refund b"] if classes is MANY else classes[:9])
+    assert [menu.press(key) for key in keys] == [None] * (len(keys) - 1) + [outcome]
+
+
+def _session(folder, *keys):
+    command = ["-m", "askless", "label", "my.csv", "--classes", "spam,ham", "--out", "out.csv"]
+    env = os.environ | {"TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1"}
+    child = pexpect.spawn(sys.executable, command, cwd=folder, env=env, encoding="utf-8", timeout=90)
+    screen = ""
+    for key in keys:
+        child.expect("q quit")
+        screen += child.before
+        child.send(key)
+        child.expect("→|rows, ")
+        screen += child.before + child.after
+    screen += child.read()
+    child.close()
+    assert child.exitstatus == 0
+    return screen
+
+
+def test_answer_quit_and_resume(tmp_path):
+    notes = [f"[bold]offer[/bold] \x1b]0;title\x07 number {n} for you" for n in range(5)]
+    pd.DataFrame({"text": notes * 2}).to_csv(tmp_path / "my.csv", index=False)
+    screen = _session(tmp_path, "1", "2", "u", "nphish\r", "s", "q")
+    assert "[bold]offer[/bold]" in screen
+    assert "\x1b]0;" not in screen
+    assert "Run the same command to resume" in screen
+    assert "Not certified" in screen
+    status = Job(tmp_path / "my.csv", tmp_path / "my.askless").status()
+    assert (status.classes, status.skipped) == ({"spam": 2, "ham": 0, "phish": 2}, 2)
+
+    assert "Certified" in _session(tmp_path, "3", "2")
+    labels = pd.read_csv(tmp_path / "out.csv").askless_label.fillna("none")
+    assert labels.value_counts().to_dict() == {"phish": 4, "spam": 2, "ham": 2, "none": 2}
