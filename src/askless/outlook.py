@@ -11,7 +11,6 @@ from askless.learners.protocol import Belief, Evidence, Fit, Learner, Recollecti
 from askless.questions import UNKNOWN
 from askless.store.ledger import Ledger
 
-WALK_POINTS = 200
 
 
 class Outlook:
@@ -69,7 +68,4 @@ class Outlook:
     def walk(self, belief: Belief, weight: float) -> Walk:
         """The audit's path through `belief`, each row of which stands for `weight` rows."""
         signal = self.signal(belief)[self.order(belief)]
-        # Risk gathers in the last rows, so that is where the points are dense.
-        marks = np.unique(np.round(len(signal) * (1 - np.linspace(0, 1, WALK_POINTS) ** 2)))
-        faults = np.cumsum(np.pad(self.faults.scenarios(signal), ((0, 0), (1, 0))), axis=1)
-        return Walk(weight * marks, weight * faults[:, marks.astype(int)])
+        return Walk.through(self.faults.scenarios(signal), weight)

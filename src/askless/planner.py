@@ -16,7 +16,7 @@ from askless.standing import audit_in_force
 from askless.store.ledger import Ledger
 
 FIRST_BATCH, LEAST_BATCH, GROWTH = 20, 4, 0.1
-BLOCK_SHARE, LEAST_BLOCK = 0.3, 10
+BLOCK_SHARE, LEAST_BLOCK = 0.2, 10
 
 
 def next_step(ledger: Ledger, pool: Pool, outlook: Outlook, wanted: int) -> list[Record]:
@@ -121,7 +121,7 @@ class _Step:
                 rungs, power = forecast.cheapest(walk, allowed, claim.delta)[1]
                 scale = ladder.smallest_scale(allowed, rungs, power, claim.delta)
                 rates = ladder.rates_for(scale, rungs, power)
-                if len(self.free) <= self.room or np.quantile(walk.costs(rates), 0.9) <= self.room:
+                if len(self.free) <= self.room or np.quantile(walk.costs(forecast.Ladders([rates])), 0.9) <= self.room:
                     claim = replace(claim, allowed=allowed, rates=rates.tolist())
                     return [claim, *self._freeze_block(walk, rates, pace.now)]
         if room > 0:
@@ -157,8 +157,10 @@ class _Step:
         rates, walk = np.array(claim.rates[caught:]), self.outlook.walk(self.belief, self.weight)
         batch = max(LEAST_BATCH, self.pace // 2)
 
+        rest = forecast.Ladders([rates])
+
         def cost(asked: int, factor: float) -> float:
-            return float(self._after(walk, asked, factor).costs(rates).mean())
+            return float(self._after(walk, asked, factor).costs(rest).mean())
 
         pace = pacing.pace(cost, self.seen, batch, len(self.free))
         if not walk.rows[-1] or (len(rates) and pace.ready):

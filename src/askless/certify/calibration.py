@@ -1,10 +1,11 @@
 """Turns a learner's doubts into risks, by how its earlier doubts turned out. Estimates only."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
-from askless.arrays import Floats, Ints, Mask
+from askless.arrays import Floats, Mask
 
 EDGES = np.linspace(-12, 12, 97)
 LOGITS = np.concatenate([EDGES[:1], (EDGES[1:] + EDGES[:-1]) / 2, EDGES[-1:]])
@@ -21,7 +22,8 @@ class Calibration:
         return np.interp(_logit(doubt), LOGITS, self.curves.mean(axis=0))
 
     def scenarios(self, doubt: Floats) -> Floats:
-        return np.array([np.interp(_logit(doubt), LOGITS, curve) for curve in self.curves])
+        logits = _logit(doubt)
+        return np.array([np.interp(logits, LOGITS, curve) for curve in self.curves])
 
 
 def calibrate(doubt: Floats, faulty: Mask, relevance: Floats) -> Calibration:
@@ -30,18 +32,28 @@ def calibrate(doubt: Floats, faulty: Mask, relevance: Floats) -> Calibration:
     Rows are chosen by their doubt, so conditioning on it removes the bias of that choice. Where
     no row was asked, the curves disagree, and a plan must do well under all of them.
     """
-    rng = np.random.default_rng(0)
-    shift = rng.normal(0, 0.6, (CURVES, 1))
-    slope = np.exp(rng.normal(0, 0.35, (CURVES, 1)))
-    floor = np.exp(rng.uniform(np.log(1e-4), np.log(2e-2), (CURVES, 1)))
-    curves = floor + (1 - 2 * floor) / (1 + np.exp(-shift - slope * LOGITS))
-    bins: Ints = np.searchsorted(EDGES, _logit(doubt))
+    curves, log_prior, log_bad, log_good = _prior()
+    bins = np.searchsorted(EDGES, _logit(doubt))
     bad, good = (np.bincount(bins, relevance * side, len(LOGITS)) for side in (faulty, ~faulty))
-    likelihood = np.log(curves) @ bad + np.log1p(-curves) @ good
-    mass = np.cumsum(np.exp(likelihood - likelihood.max()))
-    return Calibration(
-        curves[np.searchsorted(mass, (np.arange(SCENARIOS) + 0.5) / SCENARIOS * mass[-1])]
-    )
+    posterior = log_prior + log_bad @ bad + log_good @ good
+    mass = np.cumsum(np.exp(posterior - posterior.max()))
+    quantiles = (np.arange(SCENARIOS) + 0.5) / SCENARIOS
+    return Calibration(curves[np.searchsorted(mass, quantiles * mass[-1])])
+
+
+@cache
+def _prior() -> tuple[Floats, Floats, Floats, Floats]:
+    """Curves from hopeful to gloomy. A few stray far, for learners whose doubts mean little."""
+    rng = np.random.default_rng(0)
+    strays = rng.random((CURVES, 1)) < 0.25
+    spread = np.where(strays, 3.5, 1)
+    shift = rng.normal(0, 0.4, (CURVES, 1)) * spread
+    slope = np.exp(0.1 + rng.normal(0, 0.28, (CURVES, 1)) * spread)
+    floor = np.exp(rng.uniform(np.log(1e-4), np.log(np.where(strays, 0.3, 0.007))))
+    curves = floor + (1 - 2 * floor) / (1 + np.exp(-np.clip(shift + slope * LOGITS, -50, 50)))
+    order = np.argsort(curves[:, LOGITS < 0].sum(axis=1))
+    curves, log_prior = curves[order], np.where(strays[order, 0], np.log(0.1), 0)
+    return curves, log_prior, np.log(curves), np.log1p(-curves)
 
 
 def _logit(doubt: Floats) -> Floats:

@@ -6,12 +6,31 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import gammainccinv
 
-from askless.arrays import Floats
+from askless.arrays import Floats, Ints
+from askless.certify.calibration import SCENARIOS
 from askless.certify.ladder import rates_for
 
-RUNGS = (1, 2, 3, 5, 7, 10, 14, 20, 28, 40, 56, 80, 112, 160)
-POWERS = (0.0, 0.25, 0.5, 0.75, 1.0, 1.5)
-LUCK = 4  # simulated walks for each scenario
+RUNGS = (1, 2, 3, 5, 8, 12, 18, 27, 40, 60, 90, 140)
+POWERS = (0.0, 0.3, 0.6, 1.0, 1.5)
+SHAPES = [(rungs, power) for rungs in RUNGS for power in POWERS if rungs > 1 or power == 0]
+WALK_POINTS = 200
+
+# For each scenario and a few walks of it: the faults met on each rung, as a share of the mean.
+# Every rung gets the same evenly spaced quantiles, so that few walks give a steady average.
+_QUANTILES = -np.log((np.arange(SCENARIOS * 4) + 0.5) / (SCENARIOS * 4))
+_LUCK = np.random.default_rng(0).permuted(np.tile(_QUANTILES, (max(RUNGS), 1)), axis=1)
+_LUCK = _LUCK.T.reshape(SCENARIOS, 4, -1)
+
+
+class Ladders:
+    """Several ladders, laid end to end so that they are all simulated at once."""
+
+    def __init__(self, ladders: list[Floats]) -> None:
+        passed = [np.cumsum(_LUCK[:, :, : len(rates)] / rates, axis=2) for rates in ladders]
+        # A last step that saves nothing keeps a ladder with no rung left from being empty.
+        self.passed = np.concatenate([np.pad(p, ((0, 0), (0, 0), (0, 1))) for p in passed], axis=2)
+        self.savings = np.concatenate([np.diff(np.append(rates, [1, 1])) for rates in ladders])
+        self.starts: Ints = np.cumsum([0] + [len(rates) + 1 for rates in ladders[:-1]])
 
 
 @dataclass(frozen=True)
@@ -21,17 +40,27 @@ class Walk:
     rows: Floats
     faults: Floats
 
+    @classmethod
+    def through(cls, risks: Floats, weight: float) -> "Walk":
+        """`risks` is scenarios × rows, and each row stands for `weight` rows."""
+        # Risk gathers in the last rows, so that is where the points are dense.
+        marks = np.unique(np.round(risks.shape[1] * (1 - np.linspace(0, 1, WALK_POINTS) ** 2)))
+        faults = np.cumsum(np.pad(risks, ((0, 0), (1, 0))), axis=1)
+        return cls(weight * marks, weight * faults[:, marks.astype(int)])
+
     def shortened(self, asked: float, factor: float) -> "Walk":
         """After the most doubtful rows are asked outright, and the other risks fall by `factor`."""
         rows = np.minimum(self.rows, max(0, self.rows[-1] - asked))
         return Walk(rows, factor * np.array([np.interp(rows, self.rows, f) for f in self.faults]))
 
-    def costs(self, rates: Floats) -> Floats:
-        """Questions in each simulated walk: on the rungs `rates`, and past them every row."""
-        passed = np.cumsum(_luck(len(self.faults))[:, :, : len(rates)] / rates, axis=2)
-        ends = [np.interp(p, f, self.rows) for p, f in zip(passed, self.faults, strict=True)]
-        spans = np.diff(ends, axis=2, prepend=0, append=self.rows[-1])
-        return np.asarray(spans @ np.append(rates, 1))
+    def costs(self, ladders: Ladders) -> Floats:
+        """Questions in each simulated walk (rows) on each ladder (columns).
+
+        Asking every row is the most; each rung saves its step in rate on the rows before its end.
+        """
+        pairs = zip(ladders.passed, self.faults, strict=True)
+        ends = np.vstack([np.interp(passed, faults, self.rows) for passed, faults in pairs])
+        return np.asarray(self.rows[-1] - np.add.reduceat(ends * ladders.savings, ladders.starts, 1))
 
     def reach(self, rates: Floats, questions: float) -> float:
         """How many rows a typical walk passes with so many questions."""
@@ -41,34 +70,26 @@ class Walk:
         return float(np.interp(questions, np.append(0, spent), ends))
 
 
-@lru_cache(maxsize=4)
-def _luck(scenarios: int) -> Floats:
-    return np.random.default_rng(0).exponential(size=(scenarios, LUCK, max(RUNGS)))
-
-
-@lru_cache(maxsize=64)
-def ladders(allowed: int, delta: float) -> dict[tuple[int, float], Floats]:
-    """Rates for each number of rungs and power, with the missed faults taken as gamma-distributed."""
-    shapes = [(rungs, power) for rungs in RUNGS for power in POWERS if rungs > 1 or power == 0]
+@lru_cache(maxsize=16)
+def _ladders(allowed: int, delta: float) -> Ladders:
+    """One ladder of each shape, near enough for planning: the missed faults are taken as gamma."""
     first, second = (
-        np.array([np.sum(np.arange(1, k + 1) ** (-n * p)) for k, p in shapes]) for n in (1, 2)
+        np.array([np.sum(np.arange(1, k + 1) ** (-n * p)) for k, p in SHAPES]) for n in (1, 2)
     )
-    low, high = np.full(len(shapes), -25.0), np.full(len(shapes), 25.0)
-    for _ in range(30):
+    low, high = np.full(len(SHAPES), -25.0), np.full(len(SHAPES), 25.0)
+    for _ in range(16):
         middle = (low + high) / 2
         mean = first / np.exp(middle)
         variance = mean + second / np.exp(2 * middle)
-        too_low = (mean > (allowed + 1) * delta) & (
-            gammainccinv((mean + 0.5) ** 2 / variance, delta) * variance / (mean + 0.5)
-            > allowed + 1
-        )
+        quantile = gammainccinv((mean + 0.5) ** 2 / variance, delta) * variance / (mean + 0.5)
+        too_low = (mean > (allowed + 1) * delta) & (quantile > allowed + 1)
         low, high = np.where(too_low, middle, low), np.where(too_low, high, middle)
-    return {shape: rates_for(c, *shape) for shape, c in zip(shapes, np.exp(high), strict=True)}
+    return Ladders([rates_for(c, *shape) for shape, c in zip(SHAPES, np.exp(high), strict=True)])
 
 
 def cheapest(walk: Walk, allowed: int, delta: float) -> tuple[float, tuple[int, float]]:
     """The lowest mean cost, and the rungs and power that give it."""
     if allowed == 0:
-        return float(walk.rows[-1]), (1, 0.0)
-    choices = ladders(allowed, delta).items()
-    return min((float(walk.costs(rates).mean()), shape) for shape, rates in choices)
+        return float(walk.rows[-1]), SHAPES[0]
+    costs = walk.costs(_ladders(allowed, delta)).mean(axis=0)
+    return float(costs.min()), SHAPES[costs.argmin()]

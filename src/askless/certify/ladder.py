@@ -5,6 +5,8 @@ current rung. A fault that is caught moves one rung up; past the last rung every
 the faults missed on a rung are at most a geometric count, whatever the rows are.
 """
 
+from functools import lru_cache
+
 import numpy as np
 
 from askless.arrays import Floats, Ints, Mask
@@ -31,6 +33,7 @@ def tail(rates: Floats, allowed: int) -> float:
     return float(1 - missed.sum())
 
 
+@lru_cache(maxsize=64)
 def smallest_scale(allowed: int, rungs: int, power: float, delta: float) -> float:
     """The lowest scale whose tail is at most `delta`.
 

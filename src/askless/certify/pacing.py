@@ -8,7 +8,7 @@ import numpy as np
 from askless.arrays import Ints
 
 # The error left falls as answers ** -LEARNING_RATE, beyond the errors that the answers remove.
-LEARNING_RATE = 0.4
+LEARNING_RATE = 0.5
 DEFAULT_ERROR, LEAST_DEFAULT_ERROR = 0.05, 0.002
 
 
