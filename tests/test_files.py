@@ -71,6 +71,19 @@ def test_every_format_gives_the_labels_of_the_frame_and_is_written_back(tmp_path
     assert after["askless_label"].to_list() == result.labels.tolist()
 
 
+def test_the_longest_sheet_is_read(tmp_path, caplog):
+    with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+        pd.DataFrame({"About": ["exported today"]}).to_excel(book, sheet_name="Cover", index=False)
+        tickets().to_excel(book, sheet_name="Rows", index=False)
+    assert len(load(tmp_path / "a.xlsx")) == 300
+    assert "reading 'Rows'" in caplog.text
+
+
+def test_one_label_in_two_unicode_forms_is_one_class():
+    frame = pl.DataFrame({"x": [1.5, 2.5], "have": ["caf\u00e9", "cafe\u0301"]})
+    assert Job(frame, known="have").status().classes == {"caf\u00e9": 2}
+
+
 def test_npy_is_memory_mapped(tmp_path):
     points, truth = blobs(spread=0.3)
     np.save(tmp_path / "a.npy", points)
@@ -105,7 +118,9 @@ def test_a_bad_file_is_named_with_its_cause(tmp_path, name, content, cause):
 @pytest.fixture
 def risky(tmp_path):
     (tmp_path / "in.csv").write_text("cell\n=1+1\nb\nc\n")
-    return askless.label(tmp_path / "in.csv", ["=SUM(A1)", "-1", "{=A1}"].__getitem__, path=tmp_path / "job.csv")
+    return askless.label(
+        tmp_path / "in.csv", ["=SUM(A1)", "-1", "{=A1}"].__getitem__, path=tmp_path / "job.csv"
+    )
 
 
 def test_no_added_cell_runs_as_a_formula_and_the_users_cells_are_unchanged(risky, tmp_path):
@@ -125,7 +140,9 @@ def test_the_input_and_the_job_file_are_never_overwritten(risky, tmp_path, name)
         risky.save(tmp_path / name)
 
 
-def test_a_failed_write_leaves_the_old_file_and_a_good_one_its_permissions(risky, tmp_path, monkeypatch):
+def test_a_failed_write_leaves_the_old_file_and_a_good_one_its_permissions(
+    risky, tmp_path, monkeypatch
+):
     out = tmp_path / "out.csv"
     out.write_text("old")
     out.chmod(0o600)
@@ -145,4 +162,7 @@ def test_a_failed_write_leaves_the_old_file_and_a_good_one_its_permissions(risky
 def test_a_pandas_index_is_saved(tmp_path):
     frame = pd.DataFrame({"x": [1.5, 2.5]}, index=pd.Index(["a", "b"], name="key"))
     askless.label(frame, str.upper).save(tmp_path / "out.csv")
-    assert load(tmp_path / "out.csv").frame.select("key", "askless_label").rows() == [("a", "A"), ("b", "B")]
+    assert load(tmp_path / "out.csv").frame.select("key", "askless_label").rows() == [
+        ("a", "A"),
+        ("b", "B"),
+    ]

@@ -72,7 +72,7 @@ def _unruly_run(truth, seed, path, **options):
 
 
 def _false_certificates(runs, folder, **options):
-    """Faults fill the confident half, more than any ladder allows, so that all of delta is at risk."""
+    """Faults fill the confident half, more than any ladder allows, so all of delta is at risk."""
     truth = np.zeros(ROWS, int)
     truth[: ROWS // 2] = truth[-20:] = 1
     false = 0
@@ -161,7 +161,9 @@ def test_more_budget_for_an_unfinished_ladder_is_the_same_claim(stubborn, tmp_pa
 
 def test_a_larger_sample_is_a_new_claim(tmp_path):
     first, points, truth = _audited(tmp_path / "job", budget=60)
-    assert Job(points, tmp_path / "job", budget=62).result().certificate == first.result().certificate
+    assert (
+        Job(points, tmp_path / "job", budget=62).result().certificate == first.result().certificate
+    )
     job = Job(points, tmp_path / "job", budget=200)
     answer(job, truth)
     assert (job.result().questions, job.result().certificate.confidence) == (200, 0.94)

@@ -10,8 +10,7 @@ from tests.helpers import answer, blobs, error, tickets
 
 
 def test_unanswered_questions_come_again_and_answers_attach_by_id():
-    points, truth = blobs()
-    job = Job(points)
+    job = Job(blobs()[0])
     first = job.ask(10)
     assert job.ask(10) == first
     assert len(first) == 10

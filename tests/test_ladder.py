@@ -61,7 +61,9 @@ def test_the_forecast_of_a_ladders_cost_matches_real_walks():
     rng = np.random.default_rng(0)
     risks = np.linspace(0, 1, 5000) ** 8 / 4
     rates = ladder.rates_for(ladder.smallest_scale(200, 20, 0.5, 0.05), 20, 0.5)
-    real = [ladder.climb(rates, rng.random(5000), rng.random(5000) < risks)[0].sum() for _ in range(300)]
+    real = [
+        ladder.climb(rates, rng.random(5000), rng.random(5000) < risks)[0].sum() for _ in range(300)
+    ]
     walk = forecast.Walk.through(np.tile(risks, (forecast.SCENARIOS, 1)), 1)
     assert walk.costs(forecast.Ladders([rates])).mean() == pytest.approx(np.mean(real), rel=0.06)
 

@@ -116,8 +116,17 @@ def test_what_a_column_is(name, cells, kind):
 
 
 def test_numbers_as_people_write_them():
-    assert parse_numbers(pl.Series(["1,234.5", "€ 7", "12%", "x"]), ".").to_list() == [1234.5, 7, 12, None]
-    assert parse_numbers(pl.Series(["1.234,5", "0,5", "1 000"]), ",").to_list() == [1234.5, 0.5, 1000]
+    assert parse_numbers(pl.Series(["1,234.5", "€ 7", "12%", "x"]), ".").to_list() == [
+        1234.5,
+        7,
+        12,
+        None,
+    ]
+    assert parse_numbers(pl.Series(["1.234,5", "0,5", "1 000"]), ",").to_list() == [
+        1234.5,
+        0.5,
+        1000,
+    ]
 
 
 def test_a_chosen_column_is_used_even_if_it_looks_like_an_id():
@@ -125,7 +134,9 @@ def test_a_chosen_column_is_used_even_if_it_looks_like_an_id():
     assert error(_after(frame, frame.id > 77, features=["id"]), frame.id > 77) < 0.01
 
 
-@pytest.mark.parametrize("index", [lambda n: np.arange(n)[::-1] * 3, lambda n: [f"r{i}" for i in range(n)]])
+@pytest.mark.parametrize(
+    "index", [lambda n: np.arange(n)[::-1] * 3, lambda n: [f"r{i}" for i in range(n)]]
+)
 def test_ids_and_extra_columns_round_trip(index):
     frame = tickets().set_axis(index(300))
     out = _after(frame, frame.label, ignore="label").to_frame()

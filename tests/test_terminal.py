@@ -46,7 +46,9 @@ def test_keys(classes, keys, outcome):
 def _session(folder, *keys):
     command = ["-m", "askless", "label", "my.csv", "--classes", "spam,ham", "--out", "out.csv"]
     env = os.environ | {"TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1"}
-    child = pexpect.spawn(sys.executable, command, cwd=folder, env=env, encoding="utf-8", timeout=90)
+    child = pexpect.spawn(
+        sys.executable, command, cwd=folder, env=env, encoding="utf-8", timeout=90
+    )
     screen = ""
     for key in keys:
         child.expect("q quit")

@@ -216,7 +216,7 @@ class Job:
         ledger.record(Answered(question, row, label, copies))
 
     def undo(self) -> Hashable | None:
-        """Takes back the last answer, skip or correction. Returns its row's id; None if none is left."""
+        """Takes back the last answer, skip or correction. Returns its row's id, or None."""
         if not self._ledger.undoable:
             return None
         row = self._ledger.undoable[-1].row
@@ -239,7 +239,7 @@ class Job:
         return {name: table.frame[name][position] for name in self._pool.visible}
 
     def likely(self, question: Question, count: int = 9) -> list[Label]:
-        """A short list of classes for the question, in alphabetical order so that none stands out."""
+        """A short list of classes for the question, sorted by name so that none stands out."""
         ledger, row = self._ledger, self._row_asked(question.id)
         self._outlook = self._outlook or self._current_outlook()
         return sorted(

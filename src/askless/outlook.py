@@ -12,7 +12,6 @@ from askless.questions import UNKNOWN
 from askless.store.ledger import Ledger
 
 
-
 class Outlook:
     """A snapshot: later answers do not change it. The learner is fitted on first use."""
 

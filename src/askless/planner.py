@@ -121,7 +121,10 @@ class _Step:
                 rungs, power = forecast.cheapest(walk, allowed, claim.delta)[1]
                 scale = ladder.smallest_scale(allowed, rungs, power, claim.delta)
                 rates = ladder.rates_for(scale, rungs, power)
-                if len(self.free) <= self.room or np.quantile(walk.costs(forecast.Ladders([rates])), 0.9) <= self.room:
+                if (
+                    len(self.free) <= self.room
+                    or np.quantile(walk.costs(forecast.Ladders([rates])), 0.9) <= self.room
+                ):
                     claim = replace(claim, allowed=allowed, rates=rates.tolist())
                     return [claim, *self._freeze_block(walk, rates, pace.now)]
         if room > 0:

@@ -19,7 +19,7 @@ class Calibration:
     curves: Floats
 
     def risk(self, doubt: Floats) -> Floats:
-        return np.interp(_logit(doubt), LOGITS, self.curves.mean(axis=0))
+        return np.asarray(np.interp(_logit(doubt), LOGITS, self.curves.mean(axis=0)))
 
     def scenarios(self, doubt: Floats) -> Floats:
         logits = _logit(doubt)

@@ -60,7 +60,9 @@ class Walk:
         """
         pairs = zip(ladders.passed, self.faults, strict=True)
         ends = np.vstack([np.interp(passed, faults, self.rows) for passed, faults in pairs])
-        return np.asarray(self.rows[-1] - np.add.reduceat(ends * ladders.savings, ladders.starts, 1))
+        return np.asarray(
+            self.rows[-1] - np.add.reduceat(ends * ladders.savings, ladders.starts, 1)
+        )
 
     def reach(self, rates: Floats, questions: float) -> float:
         """How many rows a typical walk passes with so many questions."""

@@ -25,7 +25,7 @@ class Pace:
 
 
 def pace(cost: Callable[[int, float], float], seen: int, batch: int, rows: int) -> Pace:
-    """`cost(asked, factor)` is the audit's cost after `asked` answers scale the risks by `factor`."""
+    """`cost(asked, factor)` is the audit's cost once `asked` answers scale risks by `factor`."""
     later, asked = float(rows), batch
     while asked < later:
         factor = (seen / (seen + asked)) ** LEARNING_RATE

@@ -28,7 +28,7 @@ def export_job(path: Path, out: Path, data: Path | None, as_json: bool) -> None:
             if data is not None:
                 raise
             say(
-                f"{error}\nWriting only ids and the job file's own labels. Name the rows with --data."
+                f"{error}\nWriting only ids and the labels on file. Name the rows with --data."
             )
             result, standing = Result(ledger, Outlook(ledger, None), None), status(ledger)
         result.save(out)

@@ -32,11 +32,12 @@ def label_file(
     for name in ("classes", "features", "ignore"):
         options[name] = _listed(options[name])
     with reporting() as bars:
-        table = load(file)
+        with bars.bar(f"Reading {file.name}"):
+            table = load(file)
         if column:
             _simulate(table, column, job, out, as_json, bars, options)
         else:
-            _ask_person(table, job, out, as_json, options)
+            _ask_person(table, job, out, as_json, bars, options)
 
 
 def label_digits(as_json: bool) -> None:
@@ -68,7 +69,7 @@ def _simulate(
 ) -> None:
     oracle = ColumnOracle(table, column, options.get("classes"), options.get("positive"))
     options["ignore"] = [*(options.get("ignore") or []), column]
-    with Job(table, path, **options) as job, bars.bar() as update:
+    with bars.bar("Preparing") as update, Job(table, path, **options) as job:
         positions = {row: at for at, row in enumerate(table.ids(job.options.id))}
 
         def show_progress() -> None:
@@ -89,13 +90,20 @@ def _simulate(
 
 
 def _ask_person(
-    table: Table, path: Path | None, out: Path | None, as_json: bool, options: dict[str, Any]
+    table: Table,
+    path: Path | None,
+    out: Path | None,
+    as_json: bool,
+    bars: Bars,
+    options: dict[str, Any],
 ) -> None:
     from askless.oracles.terminal import converse
 
-    with Job(table, path, reuse=True, **options) as job:
+    with bars.bar("Preparing"):
+        job = Job(table, path, reuse=True, **options)
+    with job:
         try:
-            finished = converse(job, console)
+            finished = converse(job, console, lambda: bars.bar("Learning"))
         except KeyboardInterrupt:
             _interrupted(job)
         status = job.status()

@@ -3,13 +3,13 @@
 import json
 import logging
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any
 
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
+from rich.console import Console, RenderableType
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from askless.progress import tracker
 from askless.questions import printable
@@ -27,7 +27,7 @@ def say(note: str) -> None:
 def print_status(status: Status, as_json: bool, **measured: float) -> None:
     """`measured` holds what only a simulation can know, such as `true_error`."""
     if as_json:
-        fields = asdict(status) | measured
+        fields: dict[str, Any] = asdict(status) | measured
         if status.certificate is not None:
             fields["certificate"]["text"] = str(status.certificate)
         print(json.dumps(fields))
@@ -42,41 +42,44 @@ class _Notes(logging.Handler):
         say(record.getMessage())
 
 
-class Bars:
+class Bars(Progress):
     """Draws a bar for work that lasts. Without a terminal it prints a line now and then."""
 
     def __init__(self) -> None:
         columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
-        self._progress = Progress(*columns, console=console, transient=True, redirect_stdout=False)
+        super().__init__(
+            *columns,
+            console=console,
+            transient=True,
+            redirect_stdout=False,
+            disable=not console.is_terminal,
+        )
+
+    def get_renderables(self) -> Iterable[RenderableType]:
+        yield self.make_tasks_table(t for t in self.tasks if (t.elapsed or 0) > BAR_AFTER)
 
     @contextmanager
-    def bar(self) -> Iterator[Callable[[str, float, float | None], None]]:
-        """Gives a function that takes a description, the work done and the work in all."""
-        task: TaskID | None = None
-        last = time.monotonic()
+    def bar(self, description: str) -> Iterator[Callable[[str, float, float | None], None]]:
+        """Gives a function that takes a new description, the work done and the work in all."""
+        task, last = self.add_task(description, total=None), time.monotonic()
 
         def update(description: str, done: float, total: float | None) -> None:
-            nonlocal task, last
-            if not console.is_terminal:
-                if time.monotonic() - last > LINE_EVERY:
-                    last = time.monotonic()
-                    say(description + (f" ({done / total:.0%})" if total else ""))
-            elif task is not None:
-                self._progress.update(task, description=description, completed=done, total=total)
-            elif time.monotonic() - last > BAR_AFTER:
-                self._progress.start()
-                task = self._progress.add_task(description, completed=int(done), total=total)
+            nonlocal last
+            self.update(task, description=description, completed=done, total=total)
+            if self.disable and time.monotonic() - last > LINE_EVERY:
+                last = time.monotonic()
+                say(description + (f" ({done / total:.0%})" if total else ""))
 
+        self.start()
         try:
             yield update
         finally:
-            if task is not None:
-                self._progress.remove_task(task)
-                if not self._progress.tasks:
-                    self._progress.stop()
+            self.remove_task(task)
+            if not self.tasks and not self.disable:
+                self.stop()
 
-    def track(self, steps: Sequence[Any], description: str) -> Iterator[Any]:
-        with self.bar() as update:
+    def follow(self, steps: Sequence[Any], description: str) -> Iterator[Any]:
+        with self.bar(description) as update:
             for done, step in enumerate(steps):
                 update(description, done, len(steps))
                 yield step
@@ -88,7 +91,7 @@ def reporting() -> Iterator[Bars]:
     log, notes, bars = logging.getLogger("askless"), _Notes(), Bars()
     log.setLevel(logging.INFO)
     log.addHandler(notes)
-    token = tracker.set(bars.track)
+    token = tracker.set(bars.follow)
     try:
         yield bars
     finally:

@@ -57,7 +57,7 @@ class Members:
         return self._terrains[key]
 
     def fit(self, rows: Ints, labels: Ints, terrain: Terrain) -> tuple[dict[str, Member], Ridge]:
-        """The models, and the graph model's ridge. `labels` run from 0, over two or more classes."""
+        """The models, and the graph model's ridge. `labels` run from 0 to 1 or more."""
         atlas, targets = self._atlas, _centred(labels)
         placed = atlas.place(rows)
         kept = _spread_over_classes(labels, KERNEL_ROWS)
@@ -103,11 +103,11 @@ def _on_columns(scorer: Scorer) -> Member:
 def _centred(labels: Ints) -> Floats:
     """One-hot targets, shifted so that a point far from all answers favours no class."""
     classes = int(labels.max()) + 1
-    return (labels[:, None] == np.arange(classes)).astype(np.float32) - np.float32(1 / classes)
+    return np.asarray((labels[:, None] == np.arange(classes)) - 1 / classes, dtype=np.float32)
 
 
 def _spread_over_classes(labels: Ints, limit: int) -> Ints:
-    """At most `limit` places, evenly spaced in time, and the first few of every class among them."""
+    """At most `limit` places, evenly spaced in time, with the first few of every class."""
     if len(labels) <= limit:
         return np.arange(len(labels))
     order = np.argsort(labels, kind="stable")

@@ -13,7 +13,7 @@ def links(queries: Floats, points: Floats, candidates: Ints) -> Sparse:
     """Links each query to its nearest candidates, by weights that sum to 1."""
     squares = distances_to(queries, points, candidates)
     order = np.argsort(squares, axis=1, kind="stable")[:, :NEIGHBOURS]
-    squares, ends = (np.take_along_axis(v, order, 1) for v in (squares, candidates))
+    squares, ends = np.take_along_axis(squares, order, 1), np.take_along_axis(candidates, order, 1)
     weights = np.exp(-6 * squares / (squares[:, -1:] + 1e-12))
     weights /= weights.sum(axis=1, keepdims=True)
     starts = np.arange(0, weights.size + 1, weights.shape[1])

@@ -58,7 +58,7 @@ def fit_tables(columns: Floats, labels: Ints, steps: Steps, seed: int) -> dict[s
 
 
 def _logged(chances: Scorer) -> Scorer:
-    """These models' log-odds are about right as they stand, so they are put on the scores' scale."""
+    """These models' log-odds are about right as they stand, and only need the scores' scale."""
     return lambda rows: np.log(chances(rows) + 0.002) / SHARPNESS
 
 

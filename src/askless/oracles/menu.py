@@ -59,8 +59,8 @@ class Menu:
 
     def run(self, output: Output) -> Choice | Command:
         bindings = KeyBindings()
-        for key in (Keys.Any, Keys.BracketedPaste):
-            bindings.add(key)(self._on_key)
+        for typed in (Keys.Any, Keys.BracketedPaste):
+            bindings.add(typed)(self._on_key)
         for key in ("enter", "c-j", "backspace", "up", "down", "escape", "c-c", "c-d"):
             bindings.add(key, eager=True)(self._on_key)
         control = FormattedTextControl(self._render, show_cursor=False)
@@ -88,7 +88,7 @@ class Menu:
         return self._always_typing or self._naming
 
     def press(self, key: str) -> Choice | Command | None:
-        """Handles one key, named as prompt_toolkit names it. Returns the answer once there is one."""
+        """Handles one key, named as prompt_toolkit names it. Returns the answer, if it is one."""
         # While letters are typed as text, the commands take Ctrl.
         command = key.removeprefix("c-") if key.startswith("c-") or not self._typing else None
         if key in ("c-c", "c-d"):

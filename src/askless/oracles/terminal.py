@@ -2,39 +2,45 @@
 
 import sys
 import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
 from prompt_toolkit.input import create_input
 from prompt_toolkit.input.typeahead import clear_typeahead
 from prompt_toolkit.output import create_output
-from rich.columns import Columns
 from rich.console import Console, Group, RenderableType
+from rich.table import Table
 from rich.text import Text
 
 from askless.job import Job
 from askless.oracles.menu import DIGITS, Command, Menu
-from askless.questions import Label, printable
+from askless.questions import Label, Question, printable
 from askless.status import Status
 
+CELL_WIDTH = 38
 LONGEST_SHOWN = 20_000
 NOTICEABLE_WAIT = 0.5
 
 
-def converse(job: Job, console: Console) -> bool:
+def converse(job: Job, console: Console, busy: Callable[[], AbstractContextManager[Any]]) -> bool:
     """Asks until the job is done (True) or the person quits (False)."""
     classes: list[Label] = []  # only ever grows, so that no key changes its meaning
     output = create_output(sys.stderr)
     waiting_since = -NOTICEABLE_WAIT
-    while questions := job.ask():
-        question, status = questions[0], job.status()
-        classes += [label for label in status.classes if label not in classes]
-        likely = job.likely(question) if len(classes) > len(DIGITS) else []
+    while True:
+        with busy():
+            if not (questions := job.ask()):
+                return True
+            question, status = questions[0], job.status()
+            classes += [label for label in status.classes if label not in classes]
+            likely = job.likely(question) if len(classes) > len(DIGITS) else []
         if time.monotonic() - waiting_since > NOTICEABLE_WAIT and sys.stdin.isatty():
             _drop_keys_typed_blind()
         console.print()
-        console.rule(_heading(status), align="left", style="bright_black")
-        console.print(_row(job.show(question)))
+        console.rule(_heading(question, status), align="left", style="bright_black")
+        console.print(_row(job.show(question), console.width))
         console.print()
         outcome = Menu(classes, likely).run(output)
         waiting_since = time.monotonic()
@@ -49,7 +55,6 @@ def converse(job: Job, console: Console) -> bool:
             job.tell(question.id, outcome.label)
             said = printable(outcome.label) + (" (new class)" if outcome.is_new else "")
         console.print(Text(f" → {said}", style="green"))
-    return True
 
 
 def _drop_keys_typed_blind() -> None:
@@ -61,17 +66,17 @@ def _drop_keys_typed_blind() -> None:
     clear_typeahead(keyboard)
 
 
-def _heading(status: Status) -> Text:
+def _heading(question: Question, status: Status) -> Text:
     notes = []
     if status.questions_left:
         notes.append(f"forecast: {float(f'{status.questions_left:.2g}'):,.0f} left")
     if status.estimated_error is not None:
         notes.append(f"estimate: {status.estimated_error:.1%} wrong")
-    answered = Text(f"{status.questions:,} answered", style="bold")
-    return Text(" · ").join([answered, *(Text(note, style="bright_black") for note in notes)])
+    number = Text(f"Question {question.id:,}", style="bold")
+    return Text(" · ").join([number, *(Text(note, style="bright_black") for note in notes)])
 
 
-def _row(cells: dict[str, Any]) -> RenderableType:
+def _row(cells: dict[str, Any], width: int) -> RenderableType:
     """Short cells side by side, then each long one as a paragraph."""
     texts = [(name, _cell(value)) for name, value in cells.items()]
     if len(texts) == 1:
@@ -80,8 +85,14 @@ def _row(cells: dict[str, Any]) -> RenderableType:
     long: list[Text] = []
     for name, text in texts:
         line = Text.assemble((f"{printable(name)}: ", "bright_black"), text)
-        (short if len(text) <= 30 and "\n" not in text else long).append(line)
-    return Group(*([Columns(short, padding=(0, 3))] if short else []), *long)
+        (short if len(text) <= CELL_WIDTH and "\n" not in text else long).append(line)
+    # A fixed grid keeps each cell in its place from one question to the next.
+    grid, across = Table.grid(padding=(0, 2), expand=True), max(1, width // CELL_WIDTH)
+    for _ in range(across):
+        grid.add_column(ratio=1, overflow="fold")
+    for start in range(0, len(short), across):
+        grid.add_row(*short[start : start + across])
+    return Group(grid, *long)
 
 
 def _cell(value: Any) -> str:

@@ -53,7 +53,7 @@ class Column:
         return values
 
     def texts(self, table: Table) -> pl.Series:
-        return as_text(table.column(self.name, "The model")).fill_null("")
+        return as_text(table.column(self.name, "The model")).str.normalize("NFKC").fill_null("")
 
 
 def as_text(cells: pl.Series) -> pl.Series:
@@ -61,7 +61,9 @@ def as_text(cells: pl.Series) -> pl.Series:
     if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary, pl.Duration):
         values = [value if value is None else str(value) for value in cells.to_list()]
         cells = pl.Series(cells.name, values, dtype=pl.String)
-    return cells.cast(pl.String).str.strip_chars().str.replace_all(r"\r\n?", "\n")
+    return (
+        cells.cast(pl.String).str.strip_chars().str.replace_all(r"\r\n?", "\n").str.normalize("NFC")
+    )
 
 
 def parse_numbers(cells: pl.Series, decimal: str = ".") -> pl.Series:
@@ -74,7 +76,11 @@ def parse_numbers(cells: pl.Series, decimal: str = ".") -> pl.Series:
     plain = text.cast(pl.Float64, strict=False)
     if decimal != "," and plain.null_count() == text.null_count():
         return plain.fill_nan(None)
-    text = text.str.replace_all(r"^[$€£]\s*|\s*[$€£%]$", "").str.replace("\u2212", "-")
+    text = (
+        text.str.normalize("NFKC")
+        .str.replace_all(r"^[$€£]\s*|\s*[$€£%]$", "")
+        .str.replace("\u2212", "-")
+    )
     group = r"[.\s']" if decimal == "," else r"[,\s']"
     grouped = text.str.contains(rf"^[+-]?[1-9]\d{{0,2}}({group}\d{{3}})+([{decimal or '.'}]\d*)?$")
     text = text.str.replace_all(group, "").zip_with(grouped.fill_null(False), text)

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 from charset_normalizer import from_bytes
@@ -76,7 +77,7 @@ def named(columns: Sequence[pl.Series], header: Sequence[str], path: Path) -> pl
     return pl.DataFrame(kept)
 
 
-def _reader(text: str, separator: str, *, strict: bool) -> "csv._reader":
+def _reader(text: str, separator: str, *, strict: bool) -> Any:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL))
     return csv.reader(io.StringIO(text, newline=""), delimiter=separator, strict=strict)
 

@@ -10,6 +10,8 @@ from askless.arrays import Floats
 from askless.errors import ModelError
 from askless.progress import track
 
+log = logging.getLogger("askless")
+
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
 MAX_TOKENS = 256
@@ -91,6 +93,7 @@ def _locate(model: str, names: Sequence[str]) -> str:
                 return cached
         for name in names:
             try:
+                log.info("Downloading %s of the text model %s.", name, model)
                 return hf_hub_download(model, name)
             except RemoteEntryNotFoundError:
                 continue

@@ -1,6 +1,8 @@
 """Reads a pool from a file, and writes a table to one."""
 
+import io
 import json
+import logging
 import os
 import tempfile
 from collections.abc import Callable, Iterator
@@ -14,6 +16,8 @@ import polars as pl
 from askless.errors import InvalidData, InvalidOption
 from askless.pool.delimited import SAMPLE_RECORDS, header_position, named, read_delimited, read_text
 
+log = logging.getLogger("askless")
+
 XLSX_ROWS, XLSX_CELL = 1_048_575, 32_767
 
 
@@ -22,13 +26,16 @@ def _read_xlsx(path: Path) -> pl.DataFrame:
 
     try:
         book = fastexcel.read_excel(path)
-        sheets = (
+        sheets = [
             book.load_sheet(i, header_row=None, skip_rows=0, dtypes="string", n_rows=SAMPLE_RECORDS)
             for i in range(len(book.sheet_names))
-        )
-        sheet = next((s for s in sheets if s.height and s.visible == "visible"), None)
-        if sheet is None:
+        ]
+        sheets = [sheet for sheet in sheets if sheet.height and sheet.visible == "visible"]
+        if not sheets:
             raise InvalidData(f"{path} is empty: no sheet has any cells.")
+        sheet = max(sheets, key=lambda sheet: sheet.total_height)
+        if len(sheets) > 1:
+            log.warning("%s: reading %r, the longest of its sheets.", path, sheet.name)
         top = [[cell or "" for cell in row] for row in sheet.to_polars().rows()]
         filled = [i for i, row in enumerate(top) if any(row)]
         at = filled[header_position([top[i] for i in filled], path)]
@@ -50,7 +57,7 @@ def _whole(column: pl.Series) -> pl.Series:
 
 def _read_jsonl(path: Path) -> pl.DataFrame:
     rows = []
-    for number, line in enumerate(read_text(path).split("\n"), start=1):
+    for number, line in enumerate(io.StringIO(read_text(path), newline=None), start=1):
         if not line.strip():
             continue
         try:

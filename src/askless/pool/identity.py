@@ -32,7 +32,7 @@ def contents(table: Table, columns: Sequence[str]) -> Hashes:
     """A hash of what each row holds. `1.50` in a file and 1.5 in a frame are the same cell."""
     if table.matrix is None:
         cells = [_hash_cells(table.frame[name]) for name in columns]
-        return hash_rows(np.column_stack(cells or [np.zeros(len(table))]).astype("<u8"))
+        return hash_rows(np.column_stack(cells or [np.zeros(len(table), np.uint64)]).astype("<u8"))
     if sparse.issparse(table.matrix):
         return hash_rows(table.matrix)
     parts = (table.dense(block).astype("<f8") for block in blocks(len(table)))

@@ -74,7 +74,7 @@ class Pool:
                 f"{change}{more}. {way_out}"
             )
         self.positions = np.concatenate([found, fresh])
-        return now[fresh]
+        return np.asarray(now[fresh])
 
     @cached_property
     def shuffled(self) -> Ints:

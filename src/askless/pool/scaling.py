@@ -20,7 +20,7 @@ class Numbers:
         self._gappy = np.flatnonzero(gaps.any(axis=0))
         self._size = np.fmax(np.fmax.reduce(np.abs(sample), axis=0), 1e-300).astype(np.float64)
         self._fill = np.zeros(sample.shape[1])
-        for column in self._gappy[~gaps.all(axis=0)[self._gappy]]:
+        for column in np.flatnonzero(gaps.any(axis=0) & ~gaps.all(axis=0)):
             self._fill[column] = np.nanmedian(sample[:, column])
         if common is None:
             spans = np.ptp(self._filled(sample), axis=0) * (self._size / self._size.max())
@@ -40,7 +40,7 @@ class Numbers:
 
     def _filled(self, values: Floats) -> Floats:
         """Divided by the largest value, so that squares of huge numbers do not overflow."""
-        return np.where(np.isnan(values), self._fill, values) / self._size
+        return np.asarray(np.where(np.isnan(values), self._fill, values) / self._size)
 
     def __call__(self, values: Floats) -> Floats:
         scores = (self._filled(values) - self._mean) / self._spread
@@ -73,7 +73,7 @@ class Levels:
         return cells.replace_strict(self._levels, numbers, default=-1).to_numpy()
 
     def __call__(self, codes: Ints) -> Floats:
-        return (codes[:, None] == np.arange(len(self._levels))).astype(np.float32)
+        return np.asarray(codes[:, None] == np.arange(len(self._levels)), dtype=np.float32)
 
 
 class Terms:

@@ -68,7 +68,7 @@ class Table:
         return f"{self.name}, row {row} (counting from 0)"
 
     def columns(self, *, index: bool = False) -> pl.DataFrame:
-        """The rows as a frame, with a pandas index in front if wanted. A sparse matrix gives none."""
+        """The rows as a frame, after a pandas index if wanted. A sparse matrix gives none."""
         if self.matrix is not None and not sparse.issparse(self.matrix):
             return pl.from_numpy(
                 self.matrix, [f"x{i}" for i in range(self.matrix.shape[1])], orient="row"

@@ -23,7 +23,7 @@ CHARACTERS_READ = 2000
 
 
 def ngrams(texts: Sequence[str]) -> Sparse:
-    """Words and word pairs of the whole text; character runs, which need no spaces, of its start."""
+    """Words and word pairs of the whole text, and runs of characters from its start."""
     shared = {"n_features": 2**19, "alternate_sign": False, "norm": None, "dtype": np.float32}
     words = HashingVectorizer(ngram_range=(1, 2), **shared)
     runs = HashingVectorizer(analyzer="char_wb", ngram_range=(3, 4), **shared)
