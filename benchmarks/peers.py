@@ -24,6 +24,11 @@ RECIPES = (
 GROWTH = {"margin": 0.12, "falcun": 0.12, "typiclust": 0.5}
 
 
+def recipes(x: np.ndarray) -> tuple[str, ...]:
+    """On embeddings a forest is far behind the others, and would take most of the time."""
+    return RECIPES[1:] if x.shape[1] > 200 else RECIPES
+
+
 @dataclass(frozen=True)
 class Step:
     """One fit. `wrong` runs over the unasked rows, from most to least confident."""

@@ -36,7 +36,7 @@ def run_peers(name: str, folder: Path, seed: int) -> dict:
     x, y = peer_features(pool, folder), np.unique(load(pool, folder)[1], return_inverse=True)[1]
     curves: dict[str, Curve] = {}
     certified: dict[str, float] = {}
-    for recipe in peers.RECIPES:
+    for recipe in peers.recipes(x):
         # TypiClust is a cold-start method, and clusters the whole pool for every batch.
         level = pool.levels[0 if recipe.startswith("typiclust") else -1]
         limit = 1.25 * min((reached(c, level) for c in curves.values()), default=len(y))
@@ -108,7 +108,7 @@ def report_good(names: list[str], runs: dict) -> None:
         for level in POOLS[name].levels:
             peer, recipe = min(
                 (median(reached(run["curves"][r], level) for run in runs["peers", name]), r)
-                for r in peers.RECIPES
+                for r in runs["peers", name][-1]["curves"]
             )
             ours = median(reached(curve, level) for curve in runs["good", name])
             ratios.append(peer / ours)

@@ -160,8 +160,7 @@ class Job:
     def _servable(self) -> Iterator[int]:
         """The open questions that the budget allows, one for each set of copies."""
         ledger, served = self._ledger, set()
-        budget = ledger.options.budget
-        room = len(ledger) if budget is None else budget - len(ledger.told)
+        room = ledger.room
         for number in ledger.open:
             group = self._pool.groups[ledger.question_rows[number - 1]]
             is_new = number not in ledger.told
@@ -176,7 +175,7 @@ class Job:
         if ledger.sought != UNKNOWN:
             return
         positive, labels = ledger.options.positive, ledger.classes.labels
-        if positive is None and any(ledger.classes.find(0) != c for c in range(len(labels))):
+        if positive is None and ledger.classes.has_names():
             raise InvalidOption(
                 f"min_recall needs positive, the class to find, such as {labels[-1]!r}."
             )

@@ -56,12 +56,14 @@ class Outlook:
             signals.append(signal[usable])
             outcomes.append(outcome[usable])
             ages.append(np.full(usable.sum(), posed.seen / max(1, len(self.evidence.rows))))
-        relevance = np.minimum(1, np.concatenate(ages)) ** 2
+        relevance = np.minimum(1, np.concatenate(ages))
         return calibrate(np.concatenate(signals), np.concatenate(outcomes), relevance)
 
     def order(self, belief: Belief) -> Ints:
         """Places in `belief` of the rows that could be faults, from most to least confident."""
-        order = np.argsort(self.signal(belief), kind="stable")
+        # Ties are shuffled, or on sorted input the first blocks would be no guide to the rest.
+        shuffled = np.random.default_rng(0).permutation(len(belief.labels))
+        order = shuffled[np.argsort(self.signal(belief)[shuffled], kind="stable")]
         return order if self.sought is None else order[belief.labels[order] != self.sought]
 
     def walk(self, belief: Belief, weight: float) -> Walk:

@@ -1,104 +1,123 @@
 """Decides a job's next step: learn, start an audit, or take the audit further."""
 
 from dataclasses import replace
+from functools import cached_property, partial
 
 import numpy as np
 
 from askless.arrays import Floats, Ints
-from askless.certify import forecast, ladder, pacing, sample
+from askless.certify import pacing, sample
 from askless.certify.audit import Audit, errors_allowed, misses_allowed, share_of_delta
 from askless.learners.protocol import Belief
 from askless.outlook import Outlook
-from askless.pool.pool import SAMPLE, Pool
+from askless.pool.pool import Pool
 from askless.questions import UNKNOWN
 from askless.records import Claimed, Estimated, Frozen, Posed, Record
 from askless.standing import audit_in_force
 from askless.store.ledger import Ledger
 
 FIRST_BATCH, LEAST_BATCH, GROWTH = 20, 4, 0.1
-BLOCK_SHARE, LEAST_BLOCK = 0.2, 10
 
 
 def next_step(ledger: Ledger, pool: Pool, outlook: Outlook, wanted: int) -> list[Record]:
     """The records that take a job with no open question one step on; none when it is done."""
-    budget = ledger.options.budget
-    room = len(ledger) if budget is None else budget - len(ledger.told)
-    if room <= 0:
+    if ledger.room <= 0:
         return []
     audit = audit_in_force(ledger)
     if audit is not None and len(due := audit.review(ledger.answers).due):
-        return [_audit_questions(audit, due[:room])]
-    free = (
-        np.flatnonzero(ledger.answers == UNKNOWN) if audit is None else audit.free(ledger.answers)
-    )
-    if not len(free):
-        return []
-    return _Step(ledger, pool, outlook, audit, free, room, wanted).take()
-
-
-def _audit_questions(audit: Audit, places: Ints) -> Posed:
-    # By row, not by confidence: a run of easy rows would tell the oracle that these are checks.
-    walk, places = audit.walk, places[np.argsort(audit.walk.rows[places])]
-    fields = (values[places] for values in (walk.rows, walk.labels, walk.doubt, walk.sought))
-    memos = np.zeros((len(places), 0), np.float32)
-    return Posed(*fields, int(audit.seen[places].min()), "audit", memos)  # type: ignore[call-arg]
+        return [audit.questions(due[: ledger.room])]
+    step = _Step(ledger, pool, outlook, audit, wanted)
+    return step.take() if len(step.free) else []
 
 
 class _Step:
     """Plans on a fair sample of the free rows; only freezing reads them all."""
 
     def __init__(
-        self,
-        ledger: Ledger,
-        pool: Pool,
-        outlook: Outlook,
-        audit: Audit | None,
-        free: Ints,
-        room: int,
-        wanted: int,
+        self, ledger: Ledger, pool: Pool, outlook: Outlook, audit: Audit | None, wanted: int
     ) -> None:
-        self.ledger, self.options, self.outlook = ledger, ledger.options, outlook
-        self.audit, self.free, self.room = audit, free, room
+        self.ledger, self.pool, self.outlook, self.audit = ledger, pool, outlook, audit
+        self.options, answers = ledger.options, ledger.answers
+        self.free = np.flatnonzero(answers == UNKNOWN) if audit is None else audit.free(answers)
         self.seen, told = len(outlook.evidence.rows), len(ledger.told)
-        self.pace = max(LEAST_BATCH, int(GROWTH * (told + self.seen / 10)), FIRST_BATCH - self.seen)
+        growth = GROWTH if audit is None else GROWTH / 2
+        self.pace = max(LEAST_BATCH, int(growth * (told + self.seen / 10)), FIRST_BATCH - self.seen)
         # A caller may ask for more at once, but not so many more that learning would suffer.
-        self.batch = min(room, max(self.pace, min(wanted, max(100, told))))
-        self.rows = np.sort(pool.shuffled[np.isin(pool.shuffled, free)][:SAMPLE])
-        self.weight = len(free) / len(self.rows)
-        self.belief = outlook.fit.judge(self.rows)
+        self.batch = max(self.pace, min(wanted, max(100, told)))
+
+    @cached_property
+    def rows(self) -> Ints:
+        return self.pool.sample_of(self.free)
+
+    @cached_property
+    def belief(self) -> Belief:
+        return self.outlook.fit.judge(self.rows)
+
+    @property
+    def weight(self) -> float:
+        return len(self.free) / len(self.rows)
+
+    @cached_property
+    def prospect(self) -> pacing.Prospect:
+        walk = self.outlook.walk(self.belief, self.weight)
+        return pacing.Prospect(walk, len(self.free), self.seen, self.pace)
 
     def take(self) -> list[Record]:
-        if not self.options.certify or not self.seen:
-            budget = self.options.budget
-            return self._learn(None if budget is None else self.room, self._learning_room())
+        room, sought = self.ledger.room, self.outlook.sought
+        has_lead = self.seen and (sought is None or sought in self.outlook.evidence.labels)
+        if not self.options.certify or not has_lead:
+            # Even a first batch must leave the sample its part.
+            most = self._spare() if self.options.certify and self._spare() > 0 else room
+            return self._learn(None if self.options.budget is None else room, most)
         if self.audit is None:
             return self._before_claim()
         if not self.audit.claim.rates:  # an answer that preceded the sample was taken back
-            return self._learn(len(self.free), self.room)
-        return self._on_ladder(self.audit.claim, self.audit.review(self.ledger.answers).caught)
+            return self._learn(len(self.free), room)
+        rates, caught = (
+            np.array(self.audit.claim.rates),
+            self.audit.review(self.ledger.answers).caught,
+        )
+        plan = pacing.plan_walk(self.prospect, rates, caught)
+        return self._walk(rates[caught:], plan.left) if plan.ready else self._learn(plan.left, room)
 
-    def _learning_room(self) -> int:
-        """The budget less the sample's part, unless it covers every row."""
-        budget = self.options.budget
-        if budget is None or not self.options.certify or len(self.free) <= self.room:
-            return self.room
-        left = self.room - sample.reserve(budget)
-        return left if left > 0 or self._can_claim() else self.room
-
-    def _can_claim(self) -> bool:
-        sought = self.outlook.sought
-        return self.seen > 0 and (sought is None or sought in self.outlook.evidence.labels)
+    def _spare(self) -> int:
+        """The questions left for learning. A budget that covers every row needs no sample."""
+        budget, room = self.options.budget, self.ledger.room
+        return room if budget is None or len(self.free) <= room else room - sample.reserve(budget)
 
     def _before_claim(self) -> list[Record]:
-        options, room = self.options, self._learning_room()
-        budget_alone = options.budget is not None and not self._has_target()
-        if not self._can_claim() or (budget_alone and room > 0):
-            return self._learn(self.room if budget_alone else None, room)
-        target = None if budget_alone else self._target()
-        claim = Claimed(
-            number=(number := len(self.ledger.claims) + 1),
+        """A ladder once the target is within reach, or a sample once the budget calls for one."""
+        room, spare = self.ledger.room, self._spare()
+        claim, left = self._draft_claim(), float(room)
+        if claim.target is not None:
+            allowed = partial(self._allowed, claim.target)
+            plan = pacing.plan_claim(self.prospect, allowed, claim.delta)
+            left = plan.left
+            if allowed(0) and (plan.ready or spare <= 0):
+                rates, worst = pacing.build_ladder(
+                    self.prospect, plan.delay, allowed(0), claim.delta
+                )
+                if min(worst, len(self.free)) <= room:
+                    claim = replace(claim, allowed=allowed(0), rates=rates.tolist())
+                    return [claim, *self._walk(rates, left)]
+        if spare > 0:
+            return self._learn(left, spare)
+        return [replace(claim, size=room), self._freeze(1.0), self._estimate(room)]
+
+    def _draft_claim(self) -> Claimed:
+        ledger, options = self.ledger, self.options
+        number = len(ledger.claims) + 1
+        target = options.max_error if options.min_recall is None else options.min_recall
+        if target is None and options.budget is None:
+            classes, answers = len(ledger.classes.labels), ledger.answers
+            counts = np.bincount(self.belief.labels, minlength=classes) * self.weight
+            target = pacing.default_target(
+                counts + np.bincount(answers[answers >= 0], None, classes)
+            )
+        return Claimed(
+            number=number,
             goal=options.goal(),
-            rows=len(self.ledger),
+            rows=len(ledger),
             budget=options.budget,
             delta=share_of_delta(options.confidence, number),
             positive=self.outlook.sought,
@@ -107,100 +126,45 @@ class _Step:
             rates=[],
             size=0,
         )
-        left = float(self.room)
-        if target is not None:
-            walk = self.outlook.walk(self.belief, self.weight)
-
-            def cost(asked: int, factor: float) -> float:
-                allowed, shortened = self._allowed(target, asked), self._after(walk, asked, factor)
-                return forecast.cheapest(shortened, allowed, claim.delta)[0]
-
-            pace = pacing.pace(cost, self.seen, self.pace, len(self.free))
-            left, allowed = min(pace.now, pace.later), self._allowed(target, 0)
-            if allowed and (pace.ready or room <= 0):
-                rungs, power = forecast.cheapest(walk, allowed, claim.delta)[1]
-                scale = ladder.smallest_scale(allowed, rungs, power, claim.delta)
-                rates = ladder.rates_for(scale, rungs, power)
-                if (
-                    len(self.free) <= self.room
-                    or np.quantile(walk.costs(forecast.Ladders([rates])), 0.9) <= self.room
-                ):
-                    claim = replace(claim, allowed=allowed, rates=rates.tolist())
-                    return [claim, *self._freeze_block(walk, rates, pace.now)]
-        if room > 0:
-            return self._learn(left, room)
-        return [replace(claim, size=self.room), self._freeze(1.0), self._estimate(self.room)]
-
-    def _has_target(self) -> bool:
-        return self.options.max_error is not None or self.options.min_recall is not None
-
-    def _target(self) -> float:
-        if self._has_target():
-            return self.options.min_recall or self.options.max_error or 0.0
-        classes, answers = len(self.ledger.classes.labels), self.ledger.answers
-        predicted = np.bincount(self.belief.labels, minlength=classes) * self.weight
-        return pacing.default_target(predicted + np.bincount(answers[answers >= 0], None, classes))
 
     def _allowed(self, target: float, asked: int) -> int:
         """The faults that the target allows; for recall, once the likeliest `asked` rows are in."""
         if self.outlook.sought is None:
             return errors_allowed(target, len(self.ledger))
         likeliest = np.sort(self.belief.sought)[::-1][: round(asked / self.weight)]
-        found = (self.ledger.answers == self.outlook.sought).sum()
-        return misses_allowed(
-            target, found + int(self.weight * self.outlook.faults.risk(likeliest).sum())
-        )
-
-    def _after(self, walk: forecast.Walk, asked: int, factor: float) -> forecast.Walk:
-        """For recall, questions go first to the rows labelled positive, which are off the walk."""
-        return walk.shortened(max(0, asked - (len(self.free) - walk.rows[-1])), factor)
-
-    def _on_ladder(self, claim: Claimed, caught: int) -> list[Record]:
-        """Doubtful rows are still asked outright while that is cheaper than auditing them."""
-        rates, walk = np.array(claim.rates[caught:]), self.outlook.walk(self.belief, self.weight)
-        batch = max(LEAST_BATCH, self.pace // 2)
-
-        rest = forecast.Ladders([rates])
-
-        def cost(asked: int, factor: float) -> float:
-            return float(self._after(walk, asked, factor).costs(rest).mean())
-
-        pace = pacing.pace(cost, self.seen, batch, len(self.free))
-        if not walk.rows[-1] or (len(rates) and pace.ready):
-            return self._freeze_block(walk, rates, pace.now)
-        return self._learn(pace.later, max(batch, self.batch // 2))
+        expected = int(self.weight * self.outlook.faults.risk(likeliest).sum())
+        return misses_allowed(target, (self.ledger.answers == self.outlook.sought).sum() + expected)
 
     def _learn(self, left: float | None, most: int) -> list[Record]:
         rows, memos = self.outlook.fit.propose(self.rows, min(self.batch, most))
         fields = _fields(self.rows, self.belief, np.searchsorted(self.rows, rows))
         return [Posed(*fields, self.seen, "learn", memos), self._estimate(left)]
 
-    def _freeze_block(self, walk: forecast.Walk, rates: Floats, left: float) -> list[Record]:
-        """A block is worth a share of the questions left, so the model is refitted as it goes."""
-        share = 1.0
-        if walk.rows[-1]:
-            share = walk.reach(rates, max(LEAST_BLOCK, BLOCK_SHARE * left)) / walk.rows[-1]
+    def _walk(self, rates: Floats, left: float) -> list[Record]:
+        share = pacing.block_share(self.prospect.walk, rates, left)
         return [self._freeze(share), self._estimate(left)]
 
     def _freeze(self, share: float) -> Frozen:
         """The most confident `share` of the walk. Rows that cannot be faults go with the last."""
         belief = self.outlook.fit.judge(self.free)
         order = self.outlook.order(belief)
-        places = order[: int(np.ceil(share * len(order)))]
+        places = order[: max(1, int(np.ceil(share * len(order))))]
         if len(places) == len(order):
             places = np.concatenate([places, np.setdiff1d(np.arange(len(self.free)), order)])
         return Frozen(*_fields(self.free, belief, places), self.seen)
 
     def _estimate(self, left: float | None) -> Estimated:
-        total = None if left is None else len(self.ledger.told) + round(min(left, self.room))
+        ledger = self.ledger
+        total = None if left is None else len(ledger.told) + round(min(left, ledger.room))
         if not self.seen:
             return Estimated(None, total)
         wrong = self.weight * self.outlook.errors.risk(self.belief.doubt).sum()
         if self.audit is not None:
             walk = self.audit.walk
-            unasked = self.ledger.answers[walk.rows] == UNKNOWN
-            wrong += self.outlook.errors.risk(walk.doubt[unasked]).sum()
-        return Estimated(float(wrong / len(self.ledger)), total)
+            wrong += self.outlook.errors.risk(
+                walk.doubt[ledger.answers[walk.rows] == UNKNOWN]
+            ).sum()
+        return Estimated(float(wrong / len(ledger)), total)
 
 
 def _fields(rows: Ints, belief: Belief, places: Ints) -> tuple[Ints, Ints, Floats, Floats]:

@@ -14,7 +14,7 @@ from askless.arrays import Ints, Mask
 from askless.certify import ladder, sample
 from askless.questions import SKIPPED, UNKNOWN
 from askless.randomness import coins
-from askless.records import Claimed, Forecast, Frozen
+from askless.records import Claimed, Forecast, Frozen, Posed
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Audit:
     def __init__(self, claim: Claimed, blocks: Sequence[Frozen], seed: int) -> None:
         self.claim = claim
         self.walk = _joined(blocks)
-        self.seen = np.repeat([b.seen for b in blocks], [len(b.rows) for b in blocks])
+        self._seen = np.repeat([b.seen for b in blocks], [len(b.rows) for b in blocks])
         self._coins = coins(seed, claim.number, int(self.walk.rows.max(initial=0)) + 1)
 
     def free(self, answers: Ints) -> Ints:
@@ -68,6 +68,19 @@ class Audit:
         free = answers == UNKNOWN
         free[self.walk.rows] = False
         return np.flatnonzero(free)
+
+    def questions(self, places: Ints) -> Posed:
+        """By row, not by confidence: a run of easy rows would tell the oracle that it is checked."""
+        walk, places = self.walk, places[np.argsort(self.walk.rows[places])]
+        return Posed(
+            rows=walk.rows[places],
+            labels=walk.labels[places],
+            doubt=walk.doubt[places],
+            sought=walk.sought[places],
+            seen=int(self._seen[places].min()),
+            reason="audit",
+            memos=np.zeros((len(places), 0), np.float32),
+        )
 
     def review(self, answers: Ints) -> Review:
         claim, walk = self.claim, self.walk

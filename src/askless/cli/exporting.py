@@ -27,9 +27,7 @@ def export_job(path: Path, out: Path, data: Path | None, as_json: bool) -> None:
         except AsklessError as error:
             if data is not None:
                 raise
-            say(
-                f"{error}\nWriting only ids and the labels on file. Name the rows with --data."
-            )
+            say(f"{error}\nWriting only ids and the labels on file. Name the rows with --data.")
             result, standing = Result(ledger, Outlook(ledger, None), None), status(ledger)
         result.save(out)
     say(f"Wrote {out}.")

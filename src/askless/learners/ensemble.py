@@ -27,7 +27,7 @@ T = TypeVar("T")
 CONTENDERS = 4  # a memo holds this many classes, then each model's scores for them
 MEMO = CONTENDERS * (1 + len(PRIOR))
 COVER_SAMPLE = 5000
-EXPLORED = 0.04
+EXPLORED = 0.02
 
 _threads = ThreadpoolController()
 
@@ -199,11 +199,13 @@ class EnsembleFit:
         size = max(selection.SHORTLIST, 3 * count)
         drawn, standing = selection.shortlist(contest[places] * copies, size, rng)
         places, standing = places[drawn], standing * copies[drawn]
-        points, doubt = self._smoothed(rows[places]), contest[places]
-        taken = selection.settle(
-            points, doubt, doubt * standing, belief.labels[places], self._ridge, count
+        effects = selection.settles(
+            self._smoothed(rows[places]), belief.labels[places], self._ridge
         )
-        return rows[places[taken]]
+        # Answers carry over to nearby rows only as far as the models of nearness are any good.
+        effects *= self._weights["graph"] + self._weights["kernel"]
+        doubt = contest[places]
+        return rows[places[selection.greedy(effects, doubt, doubt * standing, count)]]
 
     def _memos(self, rows: Ints) -> Floats:
         classes = np.full((len(rows), CONTENDERS), UNKNOWN, dtype=np.float32)

@@ -42,25 +42,33 @@ def shortlist(doubt: Floats, size: int, rng: np.random.Generator) -> tuple[Ints,
     return drawn, 1 / chances[drawn]
 
 
-def settle(
-    points: Floats, doubt: Floats, stake: Floats, labels: Ints, fit: Ridge, count: int
-) -> Ints:
-    """Greedily, the points whose answers would remove the most doubt, their own and others'.
+def settles(points: Floats, labels: Ints, fit: Ridge) -> Floats:
+    """How far an answer about each point (rows) would settle each other one (columns).
 
-    `stake` is the doubt of all the rows that a point stands for. An answer settles another point as
-    far as their scores still move together, and mostly so when both have the same label now.
+    That is as far as their scores still move together, and mostly so if their labels agree now.
     """
     covariance = np.maximum(fit.covariance(points), 0)
     spread = np.sqrt(np.diag(covariance) + 0.03)
-    settles = (covariance / spread / spread[:, None]) ** 3
-    settles *= np.where(labels == labels[:, None], 1, 0.3).astype(np.float32)
-    np.fill_diagonal(settles, 0)
-    stake = stake.astype(np.float32)
+    covariance /= spread
+    covariance /= spread[:, None]
+    effects = covariance * covariance * covariance
+    effects *= np.where(labels == labels[:, None], np.float32(1), np.float32(0.3))
+    np.fill_diagonal(effects, 0)
+    return np.asarray(effects)
+
+
+def greedy(effects: Floats, doubt: Floats, stake: Floats, count: int) -> Ints:
+    """The points whose answers would remove the most doubt, their own and others'.
+
+    `stake` is the doubt of all the rows that a point stands for.
+    """
+    left = np.ones(len(doubt), dtype=np.float32)
+    stake, surprise = stake.astype(np.float32), doubt**1.5
     taken: list[int] = []
-    for _ in range(min(count, len(points))):
-        gain = np.sqrt(doubt) * (settles @ stake + doubt)
+    for _ in range(min(count, len(doubt))):
+        gain = surprise * (effects @ (stake * left) + doubt * left)
         gain[taken] = -1
         taken.append(best := int(gain.argmax()))
-        stake *= 1 - np.cbrt(np.minimum(settles[best], 1))
-        stake[best] = 0
+        left *= 1 - np.cbrt(np.minimum(effects[best], 1))
+        left[best] = 0
     return np.array(taken, dtype=np.int64)

@@ -85,6 +85,11 @@ class Pool:
     def sample(self) -> Ints:
         return np.sort(self.shuffled[:SAMPLE])
 
+    def sample_of(self, rows: Ints) -> Ints:
+        if len(rows) <= SAMPLE:
+            return rows
+        return np.sort(self.shuffled[np.isin(self.shuffled, rows, kind="table")][:SAMPLE])
+
     @cached_property
     def columns(self) -> list[Column]:
         chosen = self._options.features

@@ -41,6 +41,10 @@ class Classes:
         self._codes[label] = code
         return code
 
+    def has_names(self) -> bool:
+        """Whether some class is a word, and not a number or a boolean."""
+        return any(isinstance(label, str) and _spelled(label) is None for label in self.labels)
+
     def values(self, codes: Ints) -> NDArray[Any]:
         """The labels for some numbers. The array holds objects if types mix or a label is None."""
         used, at = np.unique(codes, return_inverse=True)

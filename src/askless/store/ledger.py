@@ -1,5 +1,6 @@
 """A job's state. Only records change it, so replaying the journal gives the same state."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
@@ -94,6 +95,12 @@ class Ledger:
     def open(self) -> list[int]:
         """The ids of the questions whose rows have no answer, oldest first."""
         return sorted(self._open)
+
+    @property
+    def room(self) -> int:
+        """How many more questions the budget allows."""
+        budget = self.options.budget
+        return sys.maxsize if budget is None else budget - len(self.told)
 
     @property
     def sought(self) -> int | None:
