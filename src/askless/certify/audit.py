@@ -70,7 +70,7 @@ class Audit:
         return np.flatnonzero(free)
 
     def questions(self, places: Ints) -> Posed:
-        """By row, not by confidence: a run of easy rows would tell the oracle that it is checked."""
+        """By row, not by confidence: a run of easy rows would give the audit away."""
         walk, places = self.walk, places[np.argsort(self.walk.rows[places])]
         return Posed(
             rows=walk.rows[places],

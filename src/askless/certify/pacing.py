@@ -21,7 +21,7 @@ BLOCK_SHARE, LEAST_BLOCK = 0.15, 12
 
 @dataclass(frozen=True)
 class Prospect:
-    """The `free` rows, after `seen` answers. For recall, those labelled positive are off the walk."""
+    """The `free` rows, after `seen` answers. For recall, the positive ones are off the walk."""
 
     walk: Walk
     free: int
