@@ -1,0 +1,1 @@
+"""Exact inference from a known shape of the positive class. Pure numerics."""

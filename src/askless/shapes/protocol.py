@@ -1,0 +1,53 @@
+"""What every shape offers. Rows are places in the float64 array of points that it was given."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol, TypeAlias
+
+from askless.arrays import Floats, Mask
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """`positive` is None if the row was skipped."""
+
+    row: int
+    positive: bool | None
+
+
+@dataclass(frozen=True)
+class Compared:
+    """Whether `left` is at least as positive as `right`; None if the oracle could not tell."""
+
+    left: int
+    right: int
+    at_least: bool | None
+
+
+Fact: TypeAlias = Labelled | Compared
+
+
+class Solution(Protocol):
+    """What follows from some facts. Later calls to `solve` do not change it."""
+
+    @property
+    def conflict(self) -> Sequence[int]:
+        """Places of a few facts that cannot all hold under the shape; if any, nothing else counts."""
+
+    @property
+    def question(self) -> tuple[int, ...]:
+        """One row to label, or two to compare, never asked before; empty if nothing is left."""
+
+    def forced(self) -> Mask:
+        """Per row: does every shape that fits the facts give it the label that `judge` does?"""
+
+    def judge(self, points: Floats) -> tuple[Mask, Floats]:
+        """For any points: whether the fitted rule calls each positive, and the chance it errs."""
+
+    def rule(self, names: Sequence[str]) -> str:
+        """The fitted rule in words, given the columns' names, such as `score >= 0.4172`."""
+
+
+class Shape(Protocol):
+    def solve(self, facts: Sequence[Fact]) -> Solution:
+        """Depends only on the facts, in order, and the seed; is quick if they extend the last ones."""
