@@ -1,0 +1,56 @@
+"""Choosing the next question: greedily while that pays, and by published rounds otherwise."""
+
+from dataclasses import dataclass, field, replace
+
+from askless.randomness import stream
+from askless.shapes.halfspace.cone import Cone
+from askless.shapes.halfspace.frontier import Frontier
+from askless.shapes.halfspace.greedy import greedy_question
+from askless.shapes.halfspace.rounds import Round, draw
+
+# Greedy questions allowed per dimension: at the start, and for each halving of the open places.
+HEAD_START = 16
+PER_HALVING = 2
+
+
+@dataclass
+class Search:
+    """What is carried from one question to the next. `question` holds places, not rows."""
+
+    seed: int
+    compare: bool
+    published: bool
+    frontier: Frontier = field(default_factory=Frontier)
+    question: tuple[int, ...] = ()
+    round: Round | None = None
+    rounds: int = 0
+    greedy: int = 0
+
+    def after(self, cone: Cone) -> "Search":
+        """The search once it has seen these facts. This one is left as it is."""
+        search = replace(self, frontier=replace(self.frontier))
+        search.question = search._choose(cone)
+        return search
+
+    def _choose(self, cone: Cone) -> tuple[int, ...]:
+        frontier = self.frontier
+        compare = self.compare and cone.evidence.comparisons_work
+        frontier.refresh(cone)
+        if self.round and (question := self.round.question(cone.evidence, compare=compare)):
+            return question
+        while len(frontier.window):
+            if question := self._from_window(cone, compare):
+                return question
+            frontier.refresh(cone)
+        place = frontier.next_on_edge(cone)
+        return () if place is None else (place,)
+
+    def _from_window(self, cone: Cone, compare: bool) -> tuple[int, ...]:
+        allowance = cone.normals.shape[1] * (HEAD_START + PER_HALVING * self.frontier.halvings)
+        if self.published or (compare and self.greedy >= allowance):
+            self.rounds += 1
+            rng = stream(self.seed, "halfspace round", self.rounds)
+            self.round = draw(cone, self.frontier, self.round, rng)
+            return self.round.question(cone.evidence, compare=compare)
+        self.greedy += 1
+        return greedy_question(cone, self.frontier, compare=compare)

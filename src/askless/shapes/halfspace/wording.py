@@ -1,0 +1,100 @@
+"""A halfspace as a short inequality in the columns' own units."""
+
+from collections.abc import Iterator, Sequence
+from decimal import ROUND_FLOOR, Decimal
+
+import numpy as np
+
+from askless.arrays import Floats, Mask
+from askless.shapes.halfspace.frame import EPSILON
+
+DIGITS = range(1, 18)
+
+
+def describe(points: Floats, labels: Mask, slopes: Floats, names: Sequence[str]) -> str:
+    """An inequality near these slopes that gives the labels, with few terms and few digits.
+
+    >>> points = np.array([[0.0, 0], [3, 0], [0, 1], [1, 1], [2, 1], [4, 1], [5, 2], [3, 2]])
+    >>> describe(points, points @ [1, -2] >= 1, np.array([0.503, -0.98]), ["a", "b"])
+    'a - 2*b >= 1'
+    """
+    if labels.all() or not labels.any():
+        return "always" if labels.all() else "never"
+    if not slopes.any():
+        return "never"
+    with np.errstate(over="ignore", invalid="ignore"):  # a candidate that overflows is rejected
+        influence = np.abs(slopes) * np.ptp(points / 2, axis=0)
+        slopes = slopes / np.abs(slopes[np.argmax(influence)])
+        if _cut(points, labels, slopes) is None:
+            points, labels = _separable(points, labels, slopes)
+        for rounded in _roundings(_fewest_terms(points, labels, slopes, influence), influence):
+            if (cut := _cut(points, labels, rounded)) is not None:
+                return _inequality(rounded, cut, names)
+        return _inequality(slopes, float((points @ slopes)[labels].min()), names)
+
+
+def _separable(points: Floats, labels: Mask, slopes: Floats) -> tuple[Floats, Mask]:
+    """Leaves out the negatives that tie with a positive: the oracle's rounding decided those."""
+    scores = points @ slopes
+    kept = labels | (scores < scores[labels].min() - 1e-7 * np.ptp(scores))
+    return (points, labels) if labels[kept].all() else (points[kept], labels[kept])
+
+
+def _fewest_terms(points: Floats, labels: Mask, slopes: Floats, influence: Floats) -> Floats:
+    """Drops as many of the weakest terms as can go together."""
+    weakest = np.argsort(influence)
+    for count in range(len(slopes) - 1, 0, -1):
+        fewer = slopes.copy()
+        fewer[weakest[:count]] = 0
+        if _cut(points, labels, fewer) is not None:
+            return fewer
+    return slopes
+
+
+def _roundings(slopes: Floats, influence: Floats) -> Iterator[Floats]:
+    """Ever finer versions, scaled so that the weakest term or the strongest has weight 1."""
+    terms = [term for term in np.argsort(influence) if slopes[term]]
+    for digits in DIGITS:
+        for unit in np.abs(slopes[[terms[0], terms[-1]]]):
+            yield np.array([float(f"{slope:.{digits}g}") for slope in slopes / unit])
+
+
+def _cut(points: Floats, labels: Mask, slopes: Floats) -> float | None:
+    """The shortest number that the positives reach and the negatives do not, if there is one."""
+    scores = points @ slopes
+    if not np.isfinite(scores).all() or scores[~labels].max() >= scores[labels].min():
+        return None
+    noise = _noise(points, slopes)
+    low, high = float((scores + noise)[~labels].max()), float((scores - noise)[labels].min())
+    if not low < high:
+        return None
+    if low < 0 <= high:
+        return 0.0
+    top = Decimal(repr(high))
+    steps = (Decimal(1).scaleb(top.adjusted() + 1 - digits) for digits in DIGITS)
+    cuts = (float(top.quantize(step, ROUND_FLOOR)) for step in steps)
+    return next((cut for cut in cuts if low < cut <= high), high)
+
+
+def _noise(points: Floats, slopes: Floats) -> Floats:
+    """How much a score can depend on the order in which a reader adds its terms."""
+    used, weights = points[:, slopes != 0], slopes[slopes != 0]
+    sizes = np.abs(used) @ np.abs(weights)
+    whole = (weights % 1 == 0).all() and (used % 1 == 0).all() and sizes.max() < 2**53
+    return np.asarray(sizes * (0 if whole else 2 * (len(weights) - 1) * EPSILON))
+
+
+def _inequality(slopes: Floats, cut: float, names: Sequence[str]) -> str:
+    sign = np.sign(slopes[slopes != 0][0])
+    terms = [
+        ("+ " if slope > 0 else "- ")
+        + ("" if abs(slope) == 1 else f"{_number(abs(slope))}*")
+        + name
+        for slope, name in zip(sign * slopes, names, strict=True)
+        if slope
+    ]
+    return f"{' '.join(terms)[2:]} {'>=' if sign > 0 else '<='} {_number(sign * cut)}"
+
+
+def _number(value: float) -> str:
+    return repr(float(value) + 0.0).removesuffix(".0")
