@@ -7,6 +7,7 @@ from askless.arrays import Floats
 from askless.shapes.halfspace.frame import EPSILON, lengths, triangular
 
 STEPS = 80
+REFINEMENTS = 25
 
 
 class Centre:
@@ -78,6 +79,7 @@ class Envelope:
         dual = axis / max(float(axis @ axis), EPSILON)
         across = np.eye(size) - np.outer(dual, axis)
         self._along, self._across = inverse @ dual, inverse @ across
+        self._centre, self._basis, self._inverse, self._axis = centre, basis, inverse, axis
         self._leverage = float(lengths(basis @ across).max())
         self._error = 2 * size * EPSILON * float(singular[0] / singular[-1])
 
@@ -89,3 +91,21 @@ class Envelope:
         gain = (along - self._leverage * across) * self._least
         loss = (np.abs(along) + across) * self._slop + self._error * lengths(vectors)
         return np.asarray(gain - loss)
+
+    def refined_floor(self, vectors: Floats) -> Floats:
+        """A slower and tighter `floor`: only what a mix of normals leaves over is bounded by it.
+
+        The mixes of all vectors are found together, by gradient steps with momentum. They aim a
+        little short along q, so that what is left over points where the bound is positive.
+        """
+        if self._least <= 0:
+            return np.zeros(len(vectors))
+        goals = vectors @ self._inverse - 0.2 * np.outer(vectors @ self._along, self._axis)
+        duals, velocity = goals.copy(), np.zeros_like(goals)
+        for _ in range(REFINEMENTS):
+            mixes = np.maximum(duals @ self._basis.T, 0)
+            velocity = 0.7 * velocity + 2 * (goals - mixes @ self._basis)
+            duals += velocity
+        mixes *= self._centre.pressure
+        left_over = vectors - mixes @ self._centre.normals
+        return np.asarray(self.floor(left_over) - 2 * mixes @ self._centre.fuzz)

@@ -6,9 +6,10 @@ import numpy as np
 
 from askless.arrays import Floats, Ints, Mask
 from askless.shapes.halfspace.centre import Centre, Envelope
-from askless.shapes.halfspace.evidence import ZERO, Evidence
+from askless.shapes.halfspace.evidence import Evidence
 from askless.shapes.halfspace.exact import Integers, integers
 from askless.shapes.halfspace.frame import Frame, lengths
+from askless.shapes.halfspace.order import ZERO
 
 CORE = 16  # constraints per dimension that usually hem in the weights as well as all of them do
 

@@ -1,43 +1,23 @@
 """Finding a few facts that no halfspace can have produced, even with the oracle's rounding."""
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import breadth_first_order, connected_components
 
 from askless.arrays import Ints
 from askless.shapes.halfspace.centre import Centre, Envelope
 from askless.shapes.halfspace.cone import Cone
-from askless.shapes.halfspace.evidence import ZERO, Evidence
 from askless.shapes.halfspace.exact import in_cone
 from askless.shapes.halfspace.mixing import combine, in_use
+from askless.shapes.halfspace.order import ZERO
 
 
 def find_conflict(cone: Cone) -> tuple[int, ...]:
     """Places in the list of facts; empty if the facts fit."""
-    statements = _cycle(cone.evidence)
+    statements = cone.evidence.order.cycle()
     if not len(statements) and cone.blurred:
         support = _cancelling(cone)
         if _no_room(cone) or (cone.exact_oracle and _cancel_exactly(cone, support)):
             statements = cone.used[support]
     return tuple(sorted(cone.evidence.sources[statements].tolist()))
-
-
-def _cycle(evidence: Evidence) -> Ints:
-    """Statements that rank a score above itself, which not even rounding can explain."""
-    if not evidence.strict.any():
-        return np.empty(0, dtype=np.intp)
-    nodes, ends = np.unique([evidence.high, evidence.low], return_inverse=True)
-    high, low = ends.reshape(2, -1).astype(np.int32)
-    graph = csr_array((np.ones(len(high)), (high, low)), shape=(len(nodes), len(nodes)))
-    component = connected_components(graph, connection="strong")[1]
-    cycle = np.flatnonzero(evidence.strict & (component[high] == component[low]))[-1:].tolist()
-    if cycle:
-        start, node = low[cycle[0]], high[cycle[0]]
-        parents = breadth_first_order(graph, start)[1]
-        while node != start:
-            cycle.append(int(np.argmax((high == parents[node]) & (low == node))))
-            node = parents[node]
-    return np.array(cycle, dtype=np.intp)
 
 
 def _no_room(cone: Cone) -> bool:

@@ -7,9 +7,9 @@ import numpy as np
 
 from askless.arrays import Ints, Mask
 from askless.shapes.halfspace.distinct import Distinct
+from askless.shapes.halfspace.order import ZERO, Order
 from askless.shapes.protocol import Fact, Labelled
 
-ZERO = -1  # stands for the score 0, with which a label compares its row
 NO_ANSWER = -1
 
 
@@ -40,8 +40,9 @@ class Evidence:
         left, right = self._left[answered], self._right[answered]
         self.high: Ints = np.where(self.strict, right, left)
         self.low: Ints = np.where(self.strict, left, right)
-        self.labelled: Ints = left[right == ZERO]
-        self.positive: Mask = ~self.strict[right == ZERO]
+        self.order = Order(self.high, self.low, self.strict)
+        self.known, self.known_positive = self.order.labels()
+        self.answers: Mask = ~self.strict[right == ZERO]  # to label questions, in order
         self.skipped = set(rows[self._is_label & ~answered].tolist())
 
     @cached_property
@@ -49,7 +50,7 @@ class Evidence:
         """Places whose label is known, or cannot be asked because all their rows were skipped."""
         places = set(self.pool.places[list(self.skipped)].tolist())
         barred = [place for place in places if self.pool.row(place, self.skipped) is None]
-        return np.append(self.labelled, np.array(barred, dtype=np.intp))
+        return np.append(self.known, np.array(barred, dtype=np.intp))
 
     @cached_property
     def compared(self) -> dict[tuple[int, int], bool]:
@@ -62,12 +63,12 @@ class Evidence:
 
     @property
     def one_class(self) -> bool:
-        return bool(self.positive.all() or not self.positive.any())
+        return bool(self.answers.all() or not self.answers.any())
 
     @property
     def streak(self) -> int:
         """How many of the latest labels are alike."""
-        return _run(self.positive)
+        return _run(self.answers)
 
     @property
     def since_label(self) -> int:
@@ -79,7 +80,7 @@ class Evidence:
         """False while most comparisons go unanswered. Each doubling of the labels earns a retry."""
         said = self._said[~self._is_label]
         untold = int((said == NO_ANSWER).sum())
-        return untold < 2 * (len(said) - untold) + len(self.labelled).bit_length()
+        return untold < 2 * (len(said) - untold) + len(self.answers).bit_length()
 
 
 def _run(values: Mask) -> int:

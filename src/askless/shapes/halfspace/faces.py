@@ -9,10 +9,10 @@ import numpy as np
 
 from askless.arrays import Floats, Ints, Mask
 from askless.shapes.halfspace.cone import Cone
-from askless.shapes.halfspace.evidence import ZERO
 from askless.shapes.halfspace.exact import in_cone
 from askless.shapes.halfspace.frame import lengths
 from askless.shapes.halfspace.mixing import combine, in_use, inverse
+from askless.shapes.halfspace.order import ZERO
 
 
 def on_face(cone: Cone, support: Ints, targets: Floats, fuzz: Floats) -> Mask:

@@ -24,7 +24,7 @@ def _by_promise(cone: Cone, places: Ints) -> Ints:
     if cone.evidence.one_class:
         # The other class may be tiny, so look where it must be if it exists: at the far end.
         scores = vectors @ cone.centre.weights
-        distance: Floats = scores if cone.evidence.positive.all() else -scores
+        distance: Floats = scores if cone.evidence.answers.all() else -scores
     else:
         distance = cone.centre.certainty(vectors)
     return places[np.argsort(distance, kind="stable")]

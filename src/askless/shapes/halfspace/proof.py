@@ -13,6 +13,7 @@ from askless.shapes.halfspace.frame import lengths
 from askless.shapes.halfspace.mixing import combine, in_use, inverse
 
 WORK = 100_000  # products spent on trying one proof on other points: about the cost of finding it
+FEW_DIMENSIONS = 8  # with more, one point's proof seldom serves another
 
 
 class Verdict(Enum):
@@ -28,21 +29,26 @@ class Finding:
     positive: Mask
 
 
-def screen(cone: Cone, places: Ints) -> tuple[Finding, Ints]:
+def screen(cone: Cone, places: Ints, *, refined: bool = False) -> tuple[Finding, Ints]:
     """The places that are far enough from the boundary to need no solver, and the rest."""
     positive = cone.guess(places)
-    clear = cone.envelope.floor(cone.signed(places, positive)) > cone.frame.fuzz[places]
+    floor = cone.envelope.refined_floor if refined else cone.envelope.floor
+    clear = floor(cone.signed(places, positive)) > cone.frame.fuzz[places]
     return Finding(Verdict.FORCED, places[clear], positive[clear]), places[~clear]
 
 
 def sweep(cone: Cone, places: Ints, *, faces: bool = False) -> Iterator[Finding]:
-    """Verdicts on all places, lazily. Each finding starts with the first place still undecided.
+    """Verdicts on all places, lazily. One that is not FORCED starts with the first undecided.
 
     With `faces`, places on the edge get a closer and slower look, which may show them forced.
     """
     prover = _Prover(cone)
-    for block in blocks(len(places), max(32, WORK // cone.normals.shape[1] ** 2)):
+    size = cone.normals.shape[1]
+    for block in blocks(len(places), max(32, WORK // size**2)):
         left = places[block]
+        if size > FEW_DIMENSIONS and block.start:  # most callers stop within the first block
+            clear, left = screen(cone, left, refined=True)
+            yield clear
         positive = cone.guess(left)
         targets = cone.signed(left, positive)
         while len(left):

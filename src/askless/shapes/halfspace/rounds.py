@@ -32,7 +32,7 @@ class Round:
         unasked = np.array(self.sample)[~np.isin(self.sample, evidence.spent)]
         if len(unasked):
             return (int(unasked[0]),)
-        labels = dict(zip(evidence.labelled.tolist(), evidence.positive.tolist(), strict=True))
+        labels = dict(zip(evidence.known.tolist(), evidence.known_positive.tolist(), strict=True))
         for positive in (True, False) if compare else ():
             side = [place for place in self.sample if labels.get(place) is positive]
             if pair := self._unranked(side, positive, evidence):

@@ -11,8 +11,9 @@ from askless.errors import InvalidData, InvalidOption
 from askless.shapes.halfspace.cone import Cone
 from askless.shapes.halfspace.conflict import find_conflict
 from askless.shapes.halfspace.distinct import Distinct
-from askless.shapes.halfspace.evidence import ZERO, Evidence, encode
+from askless.shapes.halfspace.evidence import Evidence, encode
 from askless.shapes.halfspace.frame import Frame
+from askless.shapes.halfspace.order import ZERO
 from askless.shapes.halfspace.search import Search
 from askless.shapes.halfspace.solution import HalfspaceSolution
 from askless.shapes.protocol import Fact, Solution

@@ -13,7 +13,7 @@ from askless.shapes.halfspace.proof import Finding, Verdict, screen, sweep
 from askless.shapes.halfspace.search import Search
 from askless.shapes.halfspace.wording import describe
 
-SHARPNESS = 2.5  # log-odds per unit of certainty, chosen for calibration on Gaussian pools
+SHARPNESS = 2.5  # log-odds per unit of certainty, about calibrated on Gaussian pools
 LEAST_DOUBT = 1e-6  # for a label that is likely but not forced
 
 
@@ -70,10 +70,10 @@ class HalfspaceSolution:
         if not self.conflict:
             for finding in frontier.forced:
                 known[finding.places], labels[finding.places] = True, finding.positive
-            known[cone.evidence.labelled] = True
+            known[cone.evidence.known] = True
             for finding in self._overlooked(~known):
                 known[finding.places], labels[finding.places] = True, finding.positive
-        labels[cone.evidence.labelled] = cone.evidence.positive
+        labels[cone.evidence.known] = cone.evidence.known_positive
         return known, labels
 
     def _overlooked(self, unknown: Mask) -> Iterator[Finding]:

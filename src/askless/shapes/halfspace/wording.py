@@ -52,10 +52,10 @@ def _fewest_terms(points: Floats, labels: Mask, slopes: Floats, influence: Float
 
 
 def _roundings(slopes: Floats, influence: Floats) -> Iterator[Floats]:
-    """Ever finer versions, scaled so that the weakest term or the strongest has weight 1."""
-    terms = [term for term in np.argsort(influence) if slopes[term]]
+    """Ever finer versions, scaled so that the smallest weight or the strongest term's is 1."""
+    units = np.abs(slopes[slopes != 0]).min(), abs(slopes[np.argmax(influence)])
     for digits in DIGITS:
-        for unit in np.abs(slopes[[terms[0], terms[-1]]]):
+        for unit in units:
             yield np.array([float(f"{slope:.{digits}g}") for slope in slopes / unit])
 
 
