@@ -157,11 +157,27 @@ def test_an_oracle_that_rounds_on_the_boundary_causes_no_wrong_label(step, weigh
     count_questions(points, scores)
 
 
+def test_a_sliver_that_rounding_made_is_not_a_margin():
+    # Row 3 is inside the triangle of positives only by rounding, so an oracle may call it negative.
+    points = np.array([[0, 1], [1, 0], [1, 1], [0.5, 0.5 + 1e-14], [0, 0]])
+    facts = [Labelled(row, True) for row in range(3)]
+    assert not Halfspace(points, 0, compare=False).solve(facts).forced()[3]
+    assert Halfspace(points, 0, compare=False, exact_oracle=True).solve(facts).forced()[3]
+
+
 def test_rows_on_the_boundary_are_inferred_where_that_is_safe():
     points = grid(10)
     assert count_questions(points, points @ [1, 1, 1], exact_oracle=True) <= 60
     points[:, 1:] = gaussian(len(points), 2)[0]
     assert count_questions(points, 0.1 * points[:, 0] - 0.1 * 3) <= 100
+
+
+def test_comparisons_clear_rows_that_a_boundary_might_pass_through():
+    rng = np.random.default_rng(1)
+    points = rng.integers(0, 2, (10_000, 10)).astype(float)
+    scores = points @ rng.normal(size=10)
+    scores -= np.median(scores)
+    assert count_questions(points, scores) < 0.75 * count_questions(points, scores, compare=False)
 
 
 def test_outliers_and_last_digits_are_not_taken_for_collinearity():

@@ -18,10 +18,8 @@ def integers(points: Floats) -> Integers:
     return np.asarray(digits << (exponents - exponents.min(axis=0)).astype(object))
 
 
-def in_cone(generators: Integers, targets: Integers, *, interior: bool = False) -> Mask:
+def in_cone(generators: Integers, targets: Integers) -> Mask:
     """Which targets are non-negative combinations of linearly independent generators.
-
-    With `interior`, every generator must take part.
 
     >>> whole = integers(np.array([[1, 1, 0], [1, 0, 1], [2, 1, 1], [0, 1, -1], [2, 1, 1 + 1e-15]]))
     >>> in_cone(whole[:2], whole[2:]).tolist()
@@ -36,8 +34,7 @@ def in_cone(generators: Integers, targets: Integers, *, interior: bool = False) 
             free.remove(pivot)
             _eliminate(table, pivot, column)
     coordinates = targets @ table[:, -size:].T
-    signs = np.delete(coordinates, free, axis=1) >= int(interior)
-    return np.asarray(signs.all(axis=1) & (coordinates[:, free] == 0).all(axis=1))
+    return np.asarray((coordinates >= 0).all(axis=1) & (coordinates[:, free] == 0).all(axis=1))
 
 
 def _eliminate(table: Integers, pivot: int, column: int) -> None:

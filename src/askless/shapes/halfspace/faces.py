@@ -28,15 +28,25 @@ def forced_on_face(cone: Cone, support: Ints, places: Ints, positive: Mask) -> M
     A negative label needs a strict constraint in its mix. It always has one, as only negative
     labels make the constant coordinate negative.
     """
-    targets = cone.signed(places, positive)
-    if not cone.exact_oracle:
+    targets, fuzz = cone.signed(places, positive), cone.frame.fuzz[places]
+    if cone.exact_oracle:
+        forced = on_face(cone, support, targets, fuzz)
+    else:
         support = _within_flat(cone, support, int(places[0]), targets[0])
-    forced = on_face(cone, support, targets, cone.frame.fuzz[places])
+        forced = on_face(cone, support, targets, fuzz) & _well_inside(cone, support, targets, fuzz)
     if forced.any():
         generators, whole = cone.as_integers(support, places[forced])
         whole[~positive[forced]] *= -1
-        forced[forced] = in_cone(generators, whole, interior=not cone.exact_oracle)
+        forced[forced] = in_cone(generators, whole)
     return forced
+
+
+def _well_inside(cone: Cone, support: Ints, targets: Floats, fuzz: Floats) -> Mask:
+    """Which targets are so far from the face's own rim that even small weights leave a margin."""
+    unmix = inverse(cone.normals[support])
+    mixes = targets @ unmix
+    depth = (mixes / lengths(unmix.T)).min(axis=1, initial=np.inf)
+    return np.asarray(depth > np.sqrt(np.abs(mixes) @ cone.fuzz[support] + fuzz))
 
 
 def _within_flat(cone: Cone, support: Ints, place: int, target: Floats) -> Ints:

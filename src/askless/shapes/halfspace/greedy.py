@@ -15,7 +15,7 @@ def greedy_question(cone: Cone, frontier: Frontier, *, compare: bool) -> tuple[i
     """One place to label or two to compare; empty if nothing in the window is open."""
     found = frontier.open_among(cone, _by_promise(cone, frontier.window), 1)
     if found and compare and _labels_stall(cone.evidence, len(cone.frame.columns)):
-        return _pair(cone, frontier, found[0]) or (found[0],)
+        return closest_call(cone, found[0], frontier.window) or (found[0],)
     return tuple(found)
 
 
@@ -36,9 +36,9 @@ def _labels_stall(evidence: Evidence, columns: int) -> bool:
     return columns > 1 and evidence.streak >= patience and evidence.since_label < min(columns, 4)
 
 
-def _pair(cone: Cone, frontier: Frontier, place: int) -> tuple[int, ...]:
-    """The place, and the unsettled one that is hardest to rank against it."""
-    rivals = frontier.window[frontier.window != place]
+def closest_call(cone: Cone, place: int, among: Ints) -> tuple[int, ...]:
+    """The place, and the other one that is hardest to rank against it; empty if none is left."""
+    rivals = among[among != place]
     certainty = cone.centre.certainty(cone.frame.vectors[rivals] - cone.frame.vectors[place])
     for rival in rivals[np.argsort(certainty, kind="stable")[:RIVALS]].tolist():
         if (place, rival) not in cone.evidence.compared:

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field, replace
 from askless.randomness import stream
 from askless.shapes.halfspace.cone import Cone
 from askless.shapes.halfspace.frontier import Frontier
-from askless.shapes.halfspace.greedy import greedy_question
+from askless.shapes.halfspace.greedy import closest_call, greedy_question
 from askless.shapes.halfspace.rounds import Round, draw
 
 # Greedy questions allowed per dimension: at the start, and for each halving of the open places.
 HEAD_START = 16
 PER_HALVING = 2
+EDGE_TRIES = 2  # comparisons per dimension allowed on the edge, plus one for each place cleared
 
 
 @dataclass
@@ -25,6 +26,7 @@ class Search:
     round: Round | None = None
     rounds: int = 0
     greedy: int = 0
+    edge_debt: int = 0
 
     def after(self, cone: Cone) -> "Search":
         """The search once it has seen these facts. This one is left as it is."""
@@ -42,8 +44,21 @@ class Search:
             if question := self._from_window(cone, compare):
                 return question
             frontier.refresh(cone)
-        place = frontier.next_on_edge(cone)
-        return () if place is None else (place,)
+        return self._from_edge(cone, compare)
+
+    def _from_edge(self, cone: Cone, compare: bool) -> tuple[int, ...]:
+        """Comparisons clear many places at once, unless the boundary does pass through them."""
+        waiting = len(self.frontier.edge)
+        place = self.frontier.next_on_edge(cone)
+        if place is None:
+            return ()
+        self.edge_debt -= waiting - len(self.frontier.edge)
+        tries = EDGE_TRIES * cone.normals.shape[1]
+        pays = compare and self.edge_debt < tries < len(self.frontier.edge)
+        if pays and (pair := closest_call(cone, place, self.frontier.edge)):
+            self.edge_debt += 1
+            return pair
+        return (place,)
 
     def _from_window(self, cone: Cone, compare: bool) -> tuple[int, ...]:
         allowance = cone.normals.shape[1] * (HEAD_START + PER_HALVING * self.frontier.halvings)
