@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +15,16 @@ def label(
     oracle: Callable[[Any], object],
     *,
     path: str | os.PathLike[str] | None = None,
+    compare: Callable[[Any, Any], object] | None = None,
     **options: Any,
 ) -> Result:
     """Labels every row of `data`, calling `oracle(row_id)` for as few of them as it can.
 
-    The oracle returns the row's label, or None to skip it. The options are those of `Job`. If the
-    run is interrupted, the answers are kept, and a note on the exception says how to resume.
+    The oracle returns the row's label, or None to skip it. `compare(a, b)`, if given, returns True
+    if row `a` is at least as positive as `b`, False if less so, and None if it cannot tell. The
+    other options are those of `Job`.
+
+    If the run is interrupted, the answers are kept, and a note on the exception says how to resume.
 
     >>> import numpy as np
     >>> points = np.random.default_rng(0).normal(size=(2000, 2))
@@ -31,9 +35,11 @@ def label(
     """
     if not callable(oracle):
         raise TypeError(f"The oracle must be a function of a row id, not {type(oracle).__name__}.")
-    with Job(data, path, **options) as job:
+    if compare is not None and not callable(compare):
+        raise TypeError(f"compare must be a function of two row ids, not {type(compare).__name__}.")
+    with Job(data, path, compare=compare is not None, **options) as job:
         try:
-            run(job, oracle)
+            run(job, oracle, compare)
             return job.result()
         except BaseException as error:
             if answered := job.status().questions:
@@ -46,10 +52,15 @@ def label(
 
 
 def run(
-    job: Job, oracle: Callable[[Hashable], object], answered: Callable[[], None] = lambda: None
+    job: Job,
+    oracle: Callable[[Any], object],
+    compare: Callable[[Any, Any], object] | None = None,
+    answered: Callable[[], None] = lambda: None,
 ) -> None:
     while questions := job.ask():
-        job.tell(questions[0].id, oracle(questions[0].rows[0]))
+        (question,) = questions
+        ask: Callable[..., object] = compare if compare and len(question.rows) == 2 else oracle
+        job.tell(question.id, ask(*question.rows))
         answered()
 
 

@@ -1,8 +1,8 @@
 """The one loop: ask, tell, undo, status."""
 
+import logging
 import os
 from collections.abc import Hashable, Iterable, Iterator
-from dataclasses import asdict
 from functools import cached_property
 from itertools import islice
 from numbers import Integral
@@ -12,18 +12,24 @@ from typing import Any, Self
 import numpy as np
 
 from askless.errors import InvalidAnswer, InvalidOption, JobFileError
+from askless.learners.assumed import Assumed
 from askless.learners.ensemble import Ensemble
-from askless.options import Options, as_label, resolve
+from askless.learners.protocol import Learner
+from askless.opening import changes, check_positive
+from askless.options import Options, as_label, as_verdict, resolve
 from askless.outlook import Outlook
 from askless.planner import next_step
-from askless.pool.labels import read_labels
+from askless.pool.columns import some
 from askless.pool.pool import Pool
 from askless.pool.table import load
-from askless.questions import SKIPPED, UNKNOWN, Label, Question
-from askless.records import Answered, Configured, Imported, Record, RowsAdded, Undone
+from askless.questions import SKIPPED, Label, Question
+from askless.records import Answered, Compared, Undone
 from askless.result import Result
 from askless.status import Status, status
-from askless.store.ledger import ASKED, COPIED, NONE, Ledger
+from askless.store.ledger import Ledger
+from askless.store.sheet import ASKED, COPIED, NONE
+
+log = logging.getLogger("askless")
 
 
 class Job:
@@ -50,6 +56,13 @@ class Job:
         The classes known beforehand. Others may still arrive in any answer.
     id, features, ignore, known
         Columns: of row ids; to use; to leave out; of labels that you already have.
+    compare, compare_cost
+        Allow questions about which of two rows is more `positive`, at this cost (1) per label.
+    votes
+        Comparisons that you already have: pairs of ids, or a table of `winner` and `loser`.
+    assume
+        Infer labels from the shape of the `positive` class: "threshold", "interval", "intervals",
+        "box", "tree" or "halfspace".
     text_model
         An ONNX sentence model's hub name or folder, or "none" for n-grams alone.
     reuse
@@ -85,58 +98,41 @@ class Job:
         features: Iterable[str] | None = None,
         ignore: Iterable[str] | None = None,
         known: str | None = None,
+        compare: bool | None = None,
+        compare_cost: float | None = None,
+        votes: Any = None,
+        assume: str | None = None,
         text_model: str | os.PathLike[str] | None = None,
         reuse: bool = False,
         seed: int | None = None,
     ) -> None:
-        given = {k: v for k, v in locals().items() if k not in ("self", "data", "path", "reuse")}
+        given = {name: value for name, value in locals().items() if hasattr(Options, name)}
         self.path = None if path is None else Path(path)
         self._reuse = reuse
         self._ledger = Ledger(self.path)
         self._outlook: Outlook | None = None
+        self._is_outdated = self._refuted = False
         try:
-            self._open(data, given)
+            self._open(data, votes, given)
         except BaseException:
             self.close()
             raise
 
-    def _open(self, data: Any, given: dict[str, Any]) -> None:
+    def _open(self, data: Any, votes: Any, given: dict[str, Any]) -> None:
         """Everything is checked before anything is written."""
-        ledger, is_new = self._ledger, len(self._ledger) == 0
-        table = load(data)
-        options = resolve(given, None if is_new else ledger.options, table.frame.columns)
-        cache = None if self.path is None else self.path.with_name(self.path.name + "-cache")
-        self._pool = pool = Pool(table, options, cache)
-        self._learner = Ensemble(pool, options.seed)
-        columns = pool.content if is_new else ledger.columns
-        contents = pool.align(ledger.ids, ledger.contents, columns)
-
-        records: list[Record] = []
-        source = ledger.source
-        if self.path is not None and pool.table.path is not None:
-            source = os.path.relpath(pool.table.path.resolve(), self.path.resolve().parent)
-        if is_new or options != ledger.options or source != ledger.source:
-            records.append(Configured(asdict(options), source))
-        if len(contents):
-            ids = [pool.ids[position] for position in pool.positions[len(ledger) :].tolist()]
-            numbered = all(type(v) is int and v == row for row, v in enumerate(ids, len(ledger)))
-            records.append(RowsAdded(columns, contents, None if numbered else ids))
-        if options.known is not None:
-            labels = read_labels(pool.table, options.known, "known", options.classes)
-            changed = {
-                row: label
-                for row, position in enumerate(pool.positions.tolist())
-                if (label := labels[position]) is not None and label != ledger.imported.get(row)
-            }
-            if changed:
-                records.append(Imported(np.array(list(changed)), list(changed.values())))
-        if is_new and self.path is not None and not os.access(self.path.parent, os.W_OK):
+        ledger, table = self._ledger, load(data)
+        options = resolve(given, ledger.options if len(ledger) else None, table.frame.columns)
+        if self.path is not None and not len(ledger) and not os.access(self.path.parent, os.W_OK):
             raise JobFileError(
                 f"The job file {self.path} cannot be made. Name one in a folder that exists and "
                 "that you can write."
             )
-        if len(contents) or options != ledger.options:
-            _ = pool.features  # finds the cells that no model could read
+        cache = None if self.path is None else self.path.with_name(self.path.name + "-cache")
+        self._pool = pool = Pool(table, options, cache)
+        self._learner: Learner = (Assumed if options.assume else Ensemble)(pool, options)
+        records = list(changes(ledger, pool, options, votes))
+        if len(pool) != len(ledger) or options != ledger.options:
+            self._learner.check()
         ledger.record(*records)
 
     @property
@@ -149,47 +145,58 @@ class Job:
         if not isinstance(count, Integral) or count < 1:
             raise InvalidOption(f"Ask for 1 or more questions, not {count!r}.")
         ledger = self._ledger
-        self._check_positive()
-        while not ledger.open:
+        check_positive(ledger)
+        while not (waiting := ledger.open):
             records = next_step(ledger, self._pool, self._current_outlook(), count)
+            self._report_contradiction()
             if not records:
                 break
             ledger.record(*records)
-        return [self._question(number) for number in islice(self._servable(), count)]
+        return [
+            Question(number, tuple(map(self._pool.id_of, ledger.sheet.questions[number - 1])))
+            for number in islice(self._servable(waiting), count)
+        ]
 
-    def _servable(self) -> Iterator[int]:
+    def _servable(self, waiting: list[int]) -> Iterator[int]:
         """The open questions that the budget allows, one for each set of copies."""
-        ledger, served = self._ledger, set()
-        room = ledger.room
-        for number in ledger.open:
-            group = self._pool.groups[ledger.question_rows[number - 1]]
-            is_new = number not in ledger.told
-            if group not in served and (room > 0 or not is_new):
-                served.add(group)
+        sheet, room, served = self._ledger.sheet, self._ledger.room, set()
+        for number in waiting:
+            rows = list(sheet.questions[number - 1])
+            kind = tuple(self._pool.groups[rows]) if len(waiting) > 1 else ()
+            is_new = number not in sheet.told
+            if kind not in served and (room > 0 or not is_new):
+                served.add(kind)
                 room -= is_new
                 yield number
 
-    def _check_positive(self) -> None:
-        """A class that can never appear would be sought through every row."""
-        ledger = self._ledger
-        if ledger.sought != UNKNOWN:
+    def _report_contradiction(self) -> None:
+        if self._refuted or not self.options.assume or not self._current_outlook().fit.conflict:
             return
-        positive, labels = ledger.options.positive, ledger.classes.labels
-        if positive is None and ledger.classes.has_names():
-            raise InvalidOption(
-                f"min_recall needs positive, the class to find, such as {labels[-1]!r}."
-            )
-        if positive is not None and ledger.options.classes:
-            raise InvalidOption(
-                f"positive is {positive!r}, which is not among the classes {labels}."
-            )
+        self._refuted = True
+        answers = self._current_outlook().contradiction(self._pool)
+        log.warning(
+            "No %s fits the answers about the rows %s. They are kept, and the default learner "
+            "goes on. If one was a slip, correct it and the assumption returns.",
+            self.options.assume,
+            some([" against ".join(map(repr, rows)) for rows in answers], 30),
+        )
 
     def tell(self, question: int, answer: object) -> None:
-        """Records an answer, durably. None skips the row. Another answer later is a correction."""
-        self._answer(self._row_asked(question), as_label(answer), int(question))
+        """Records an answer, durably. Another answer later is a correction.
+
+        A label's answer is its class. A comparison's is True if the first row is at least as
+        positive as the second, else False. None skips the question.
+        """
+        rows = self._rows_asked(question)
+        if len(rows) == 1:
+            self._answer(rows[0], as_label(answer), int(question))
+            return
+        verdict = as_verdict(answer)
+        if self._ledger.sheet.standing(rows).value != (SKIPPED if verdict is None else verdict):
+            self._record(Compared(int(question), verdict))
 
     def skip(self, question: int) -> None:
-        """Says that the question cannot be answered. Its row gets no label."""
+        """Says that the question cannot be answered. A skipped row gets no label."""
         self.tell(question, None)
 
     def volunteer(self, row: Hashable, label: object) -> None:
@@ -198,29 +205,32 @@ class Job:
             raise InvalidAnswer(f"No row has the id {row!r}.")
         if (value := as_label(label)) is None:
             raise InvalidAnswer(f"{label!r} is not a label. Give one, or leave row {row!r} alone.")
-        number = self._rows_by_id[row]
-        was_asked = self._ledger.origins[number] == ASKED
-        self._answer(number, value, self._ledger.question_of[number] if was_asked else None)
+        number, sheet = self._rows_by_id[row], self._ledger.sheet
+        was_asked = sheet.origins[number] == ASKED
+        self._answer(number, value, sheet.question_of[number,] if was_asked else None)
 
     def _answer(self, row: int, label: Label | None, question: int | None) -> None:
-        ledger = self._ledger
-        code = SKIPPED if label is None else ledger.classes.find(label)
-        is_repeat = code == ledger.answers[row] and ledger.origins[row] != COPIED
-        if is_repeat and (question is None or question in ledger.told):
+        sheet = self._ledger.sheet
+        code = SKIPPED if label is None else self._ledger.classes.find(label)
+        is_repeat = code == sheet.answers[row] and sheet.origins[row] != COPIED
+        if is_repeat and (question is None or question in sheet.told):
             return
         copies = []
         if self._reuse and self._pool.table.matrix is None:
             twins = np.flatnonzero(self._pool.twins == self._pool.twins[row])
-            copies = twins[np.isin(ledger.origins[twins], (NONE, COPIED)) & (twins != row)].tolist()
-        ledger.record(Answered(question, row, label, copies))
+            copies = twins[np.isin(sheet.origins[twins], (NONE, COPIED)) & (twins != row)].tolist()
+        self._record(Answered(question, row, label, copies))
 
-    def undo(self) -> Hashable | None:
-        """Takes back the last answer, skip or correction. Returns its row's id, or None."""
+    def undo(self) -> bool:
+        """Takes back the last answer, skip or correction. False if there is none left."""
         if not self._ledger.undoable:
-            return None
-        row = self._ledger.undoable[-1].row
-        self._ledger.record(Undone())
-        return self._id(row)
+            return False
+        self._record(Undone())
+        return True
+
+    def _record(self, answer: Answered | Compared | Undone) -> None:
+        self._ledger.record(answer)
+        self._is_outdated = True
 
     def status(self) -> Status:
         return status(self._ledger)
@@ -229,21 +239,15 @@ class Job:
         """The labels as they stand. Works at any moment, and changes no later question."""
         return Result(self._ledger, self._current_outlook(), self._pool)
 
-    def show(self, question: Question) -> dict[str, Any]:
-        """The cells of the question's row that an oracle may see: no labels, no ignored columns."""
-        position = int(self._pool.positions[self._row_asked(question.id)])
-        table = self._pool.table
-        if table.matrix is not None:
-            return {"row": position, "values": table.dense(slice(position, position + 1))[0]}
-        return {name: table.frame[name][position] for name in self._pool.visible}
+    def show(self, question: Question) -> list[dict[str, Any]]:
+        """For each of the question's rows, the cells that an oracle may see."""
+        return [self._pool.show(row) for row in self._rows_asked(question.id)]
 
     def likely(self, question: Question, count: int = 9) -> list[Label]:
         """A short list of classes for the question, sorted by name so that none stands out."""
-        ledger, row = self._ledger, self._row_asked(question.id)
-        self._outlook = self._outlook or self._current_outlook()
-        return sorted(
-            (ledger.classes.labels[c] for c in self._outlook.fit.likely(row, count)), key=str
-        )
+        fit = (self._outlook or self._current_outlook()).fit  # a fit one batch old will do
+        codes = fit.likely(self._rows_asked(question.id)[0], count)
+        return sorted((self._ledger.classes.labels[code] for code in codes), key=str)
 
     def close(self) -> None:
         self._ledger.close()
@@ -261,24 +265,18 @@ class Job:
         self._ledger.journal.copy_to(Path(path))
 
     def _current_outlook(self) -> Outlook:
-        if self._outlook is None or not self._outlook.is_current(self._ledger):
-            self._outlook = Outlook(self._ledger, self._learner)
+        if self._outlook is None or self._is_outdated:
+            self._outlook, self._is_outdated = Outlook(self._ledger, self._learner), False
         return self._outlook
 
-    def _row_asked(self, question: object) -> int:
-        rows = self._ledger.question_rows
-        if not isinstance(question, Integral) or not 1 <= int(question) <= len(rows):
+    def _rows_asked(self, question: object) -> tuple[int, ...]:
+        questions = self._ledger.sheet.questions
+        if not isinstance(question, Integral) or not 1 <= int(question) <= len(questions):
             raise InvalidAnswer(
                 f"This job has no question {question!r}. Use the id of one from ask()."
             )
-        return rows[int(question) - 1]
-
-    def _question(self, number: int) -> Question:
-        return Question(number, (self._id(self._ledger.question_rows[number - 1]),))
-
-    def _id(self, row: int) -> Hashable:
-        return self._pool.ids[int(self._pool.positions[row])]
+        return questions[int(question) - 1]
 
     @cached_property
     def _rows_by_id(self) -> dict[Hashable, int]:
-        return {self._id(row): row for row in range(len(self._pool))}
+        return {self._pool.id_of(row): row for row in range(len(self._pool))}

@@ -1,7 +1,7 @@
 """A job's options: their rules, and which of them a resumed job keeps."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -12,6 +12,7 @@ from askless.questions import Label
 
 TARGET = ("max_error", "min_recall")
 EFFORT = ("budget", "certify")
+SHAPES = ("threshold", "interval", "intervals", "box", "tree", "halfspace")
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,9 @@ class Options:
     features: list[str] | None = None
     ignore: list[str] | None = None
     known: str | None = None
+    compare: bool = False
+    compare_cost: float = 1.0
+    assume: str | None = None
     text_model: str | None = None
     seed: int = 0
 
@@ -68,8 +72,8 @@ def resolve(given: dict[str, Any], saved: Options | None, columns: list[str]) ->
     options = Options(**(kept | given))
     if options.max_error is not None and options.min_recall is not None:
         raise InvalidOption("Give max_error or min_recall, not both: a job certifies one of them.")
-    if "positive" in given and options.min_recall is None:
-        raise InvalidOption("positive names the class for min_recall. Give min_recall with it.")
+    if options.assume == "none":
+        return replace(options, assume=None)
     return options
 
 
@@ -92,7 +96,12 @@ def _checked(name: str, value: Any) -> Any:
         case "budget" | "seed":
             require(is_number and isinstance(value, Integral) and int(value) >= 0, "0, 1, 2, ...")
             return int(value)
-        case "certify":
+        case "compare_cost":
+            require(is_number and 0.01 <= value <= 100, "from 0.01 to 100, where a label costs 1")
+            return float(value)
+        case "assume":
+            require(value in (*SHAPES, "none"), f"one of {', '.join(SHAPES)} or none")
+        case "certify" | "compare":
             require(isinstance(value, bool | np.bool_), "True or False")
             return bool(value)
         case "classes":
@@ -129,3 +138,14 @@ def as_label(answer: object) -> Label | None:
         f"{answer!r:.60} cannot be a label: it must be a string, a number or a boolean, "
         "or None to skip the row."
     )
+
+
+def as_verdict(answer: object) -> bool | None:
+    """The answer to a comparison."""
+    verdict = as_label(answer)
+    if verdict not in (True, False, None):
+        raise InvalidAnswer(
+            f"{answer!r:.60} does not answer a comparison. Give True if the first row is at least "
+            "as positive as the second, False if it is less so, or None if you cannot tell."
+        )
+    return None if verdict is None else bool(verdict)

@@ -1,5 +1,6 @@
 """What a job believes: its learner's fit, and how far that fit's doubts can be trusted."""
 
+from collections.abc import Hashable
 from functools import cached_property
 
 import numpy as np
@@ -8,7 +9,8 @@ from askless.arrays import Floats, Ints
 from askless.certify.calibration import Calibration, calibrate
 from askless.certify.forecast import Walk
 from askless.learners.protocol import Belief, Evidence, Fit, Learner, Recollection
-from askless.questions import UNKNOWN
+from askless.pool.pool import Pool
+from askless.questions import ALONE, UNKNOWN
 from askless.store.ledger import Ledger
 
 
@@ -20,19 +22,18 @@ class Outlook:
         self.sought = ledger.sought
         self._learner = learner
         self._posed = list(ledger.posed)
-        rows = ledger.labelled()
         past = [Recollection(p.memos, answers[p.rows], p.seen) for p in self._posed]
-        self.evidence = Evidence(rows, answers[rows], past, self.sought)
-
-    def is_current(self, ledger: Ledger) -> bool:
-        """Questions that have been posed since, and not answered, change no belief."""
-        same = np.array_equal(self.answers, ledger.answers)
-        return same and np.array_equal(self.evidence.rows, ledger.labelled())
+        self.evidence = Evidence(ledger.sheet.log(), past, ledger.positive, self.sought is not None)
 
     @cached_property
     def fit(self) -> Fit:
         assert self._learner is not None
         return self._learner.fit(self.evidence)
+
+    def contradiction(self, pool: Pool) -> list[tuple[Hashable, ...]]:
+        """The ids of the rows in each of the answers that together refute the assumption."""
+        lines = self.evidence.log[list(self.fit.conflict), :2].tolist()
+        return [tuple(pool.id_of(row) for row in line if row != ALONE) for line in lines]
 
     @cached_property
     def errors(self) -> Calibration:

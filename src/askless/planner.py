@@ -12,11 +12,13 @@ from askless.learners.protocol import Belief
 from askless.outlook import Outlook
 from askless.pool.pool import Pool
 from askless.questions import UNKNOWN
-from askless.records import Claimed, Estimated, Frozen, Posed, Record
+from askless.randomness import stream
+from askless.records import Claimed, Estimated, Frozen, Posed, Proposed, Record
 from askless.standing import audit_in_force
 from askless.store.ledger import Ledger
 
 FIRST_BATCH, LEAST_BATCH, GROWTH = 20, 4, 0.1
+REVIEW_EVERY, SPOT_CHECKS = 20, 20
 
 
 def next_step(ledger: Ledger, pool: Pool, outlook: Outlook, wanted: int) -> list[Record]:
@@ -26,8 +28,19 @@ def next_step(ledger: Ledger, pool: Pool, outlook: Outlook, wanted: int) -> list
     audit = audit_in_force(ledger)
     if audit is not None and len(due := audit.review(ledger.answers).due):
         return [audit.questions(due[: ledger.room])]
+    theory = outlook.fit.theory if ledger.options.assume else None
+    if theory and theory.question and audit is None and not _is_review_due(ledger):
+        return [Proposed([list(theory.question)], "learn")]
     step = _Step(ledger, pool, outlook, audit, wanted)
     return step.take() if len(step.free) else []
+
+
+def _is_review_due(ledger: Ledger) -> bool:
+    """A shape asks one question at a time, and judging the pool after each would be slow."""
+    budget = ledger.options.budget
+    if budget is not None and ledger.options.certify and ledger.room <= sample.reserve(budget):
+        return True
+    return ledger.told >= ledger.estimated_at + max(REVIEW_EVERY, ledger.estimated_at // 4)
 
 
 class _Step:
@@ -39,7 +52,10 @@ class _Step:
         self.ledger, self.pool, self.outlook, self.audit = ledger, pool, outlook, audit
         self.options, answers = ledger.options, ledger.answers
         self.free = np.flatnonzero(answers == UNKNOWN) if audit is None else audit.free(answers)
-        self.seen, told = len(outlook.evidence.rows), len(ledger.told)
+        self.theory = outlook.fit.theory if self.options.assume else None
+        if self.theory and not self.options.certify:
+            self.free = self.free[~self.theory.inferred()[self.free]]
+        self.seen, told = len(outlook.evidence.rows), ledger.told
         growth = GROWTH if audit is None else GROWTH / 2
         self.pace = max(LEAST_BATCH, int(growth * (told + self.seen / 10)), FIRST_BATCH - self.seen)
         # A caller may ask for more at once, but not so many more that learning would suffer.
@@ -78,7 +94,13 @@ class _Step:
             self.audit.review(self.ledger.answers).caught,
         )
         plan = pacing.plan_walk(self.prospect, rates, caught)
-        return self._walk(rates[caught:], plan.left) if plan.ready else self._learn(plan.left, room)
+        if plan.ready or (self._is_pinned() and caught < len(rates)):
+            return self._walk(rates[caught:], plan.left)
+        return self._learn(plan.left, room)
+
+    def _is_pinned(self) -> bool:
+        """Whether the assumed shape has nothing left to learn."""
+        return self.theory is not None and not self.theory.question
 
     def _spare(self) -> int:
         """The questions left for learning. A budget that covers every row needs no sample."""
@@ -93,7 +115,15 @@ class _Step:
             allowed = partial(self._allowed, claim.target)
             plan = pacing.plan_claim(self.prospect, allowed, claim.delta)
             left = plan.left
-            if allowed(0) and (plan.ready or spare <= 0):
+            ready = self._is_pinned() or (plan.ready and (not self.theory or self.theory.settled))
+            if (
+                ready
+                and self.theory
+                and spare > 0
+                and all(p.reason != "check" for p in self.ledger.posed)
+            ):
+                return self._spot_check(min(SPOT_CHECKS, spare), left)
+            if allowed(0) and (ready or spare <= 0):
                 rates, worst = pacing.build_ladder(
                     self.prospect, plan.delay, allowed(0), claim.delta
                 )
@@ -136,9 +166,26 @@ class _Step:
         return misses_allowed(target, (self.ledger.answers == self.outlook.sought).sum() + expected)
 
     def _learn(self, left: float | None, most: int) -> list[Record]:
-        rows, memos = self.outlook.fit.propose(self.rows, min(self.batch, most))
+        if self.theory and self.theory.question:
+            return [Proposed([list(self.theory.question)], "learn"), self._estimate(left)]
+        proposal = self.outlook.fit.propose(self.rows, min(self.batch, most))
+        records: list[Record] = [self._posed(proposal.rows, "learn", proposal.memos)]
+        if pairs := [list(pair) for pair in proposal.pairs[: most - len(proposal.rows)]]:
+            records.append(Proposed(pairs, "learn"))
+        return [*records, self._estimate(left)]
+
+    def _spot_check(self, count: int, left: float) -> list[Record]:
+        """A shape never asks where it is sure, so it cannot find out that it is false.
+
+        The audit would find out, but on a ladder made for no errors, and at great cost.
+        """
+        rows = stream(self.options.seed, "spot check").permutation(self.rows)[:count]
+        memos = np.zeros((len(rows), 0), np.float32)
+        return [self._posed(rows, "check", memos), self._estimate(left + len(rows))]
+
+    def _posed(self, rows: Ints, reason: str, memos: Floats) -> Posed:
         fields = _fields(self.rows, self.belief, np.searchsorted(self.rows, rows))
-        return [Posed(*fields, self.seen, "learn", memos), self._estimate(left)]
+        return Posed(*fields, self.seen, reason, memos)
 
     def _walk(self, rates: Floats, left: float) -> list[Record]:
         share = pacing.block_share(self.prospect.walk, rates, left)
@@ -155,7 +202,7 @@ class _Step:
 
     def _estimate(self, left: float | None) -> Estimated:
         ledger = self.ledger
-        total = None if left is None else len(ledger.told) + round(min(left, ledger.room))
+        total = None if left is None else ledger.told + round(min(left, ledger.room))
         if not self.seen:
             return Estimated(None, total)
         wrong = self.weight * self.outlook.errors.risk(self.belief.doubt).sum()

@@ -10,11 +10,14 @@ Label: TypeAlias = str | int | float | bool
 # Inside a job a class is a number from 0, in order of first appearance. These are not classes.
 UNKNOWN = -1
 SKIPPED = -2
+# In place of the second row, where a question is about one row.
+ALONE = -1
 
 
 @dataclass(frozen=True)
 class Question:
-    """Asks for the label of the row whose id is `rows[0]`.
+    """Asks for the label of the row whose id is `rows[0]`; or, with two rows, whether the first is
+    at least as positive as the second.
 
     It holds no prediction and does not say whether it is part of the audit: an oracle that knew
     either could answer differently, and the certificate would no longer hold.

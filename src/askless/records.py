@@ -36,6 +36,13 @@ class Imported:
 
 
 @dataclass(frozen=True)
+class Voted:
+    """Comparisons made before the job: in each line of `pairs`, the first row won."""
+
+    pairs: Ints
+
+
+@dataclass(frozen=True)
 class Forecast:
     """What the learner believed of some rows, after `seen` answers and before theirs.
 
@@ -59,6 +66,14 @@ class Posed(Forecast):
 
 
 @dataclass(frozen=True)
+class Proposed:
+    """Questions with no forecast, numbered on from the last: each one row, or two to compare."""
+
+    questions: list[list[int]]
+    reason: str
+
+
+@dataclass(frozen=True)
 class Frozen(Forecast):
     """The next rows of the audit, in order, with the labels that only the oracle can now change."""
 
@@ -74,8 +89,16 @@ class Answered:
 
 
 @dataclass(frozen=True)
+class Compared:
+    """Whether the question's first row is at least as positive; None if the oracle cannot tell."""
+
+    question: int
+    at_least: bool | None
+
+
+@dataclass(frozen=True)
 class Undone:
-    """Takes back the latest `Answered` that still stands."""
+    """Takes back the latest `Answered` or `Compared` that still stands."""
 
 
 @dataclass(frozen=True)
@@ -108,5 +131,16 @@ class Estimated:
 
 
 Record: TypeAlias = (
-    Configured | RowsAdded | Imported | Posed | Frozen | Answered | Undone | Claimed | Estimated
+    Configured
+    | RowsAdded
+    | Imported
+    | Voted
+    | Posed
+    | Proposed
+    | Frozen
+    | Answered
+    | Compared
+    | Undone
+    | Claimed
+    | Estimated
 )

@@ -16,9 +16,10 @@ from askless.outlook import Outlook
 from askless.pool import files
 from askless.pool.pool import Pool
 from askless.pool.table import RESULT_COLUMNS, Table, load
-from askless.questions import SKIPPED, UNKNOWN
+from askless.questions import SKIPPED, UNKNOWN, Label
 from askless.standing import audit_in_force, certificate
-from askless.store.ledger import COPIED, GIVEN, Ledger
+from askless.store.ledger import Ledger
+from askless.store.sheet import COPIED, GIVEN
 
 
 class Result:
@@ -36,13 +37,17 @@ class Result:
         How many questions the oracle has answered or skipped, over all sessions.
     certificate
         None unless the job has proved its guarantee.
+    rule, positive
+        With `assume`, the fitted rule in words, and the class of the rows that meet it.
+    contradiction
+        If answers refute the assumption, those answers: the id of each row, or pair of rows.
     """
 
     def __init__(self, ledger: Ledger, outlook: Outlook, pool: Pool | None) -> None:
         """Without a pool there is no model, and only the labels in the job file are given."""
         codes, answers = ledger.answers.copy(), ledger.answers
         doubt: Floats = np.zeros(len(codes))
-        inferred = ledger.origins == COPIED
+        inferred = ledger.sheet.origins == COPIED
         if audit := audit_in_force(ledger):
             unasked = answers[audit.walk.rows] == UNKNOWN
             frozen = audit.walk.rows[unasked]
@@ -50,10 +55,22 @@ class Result:
         free = np.flatnonzero(codes == UNKNOWN)
         if pool is not None and len(free) and len(outlook.evidence.rows):
             belief = outlook.fit.judge(free)
-            codes[free], doubt[free], inferred[free] = belief.labels, belief.doubt, belief.inferred
+            codes[free], doubt[free] = belief.labels, belief.doubt
+        self.rule: str | None = None
+        self.positive: Label | None = None
+        self.contradiction: list[tuple[Hashable, ...]] = []
+        if pool is not None and ledger.options.assume and len(outlook.evidence.rows):
+            self.contradiction = outlook.contradiction(pool)
+            if (theory := outlook.fit.theory) is not None:
+                self.rule = theory.rule()
+                self.positive = ledger.classes.values(np.array([theory.positive])).tolist()[0]
+                forced = np.flatnonzero(theory.inferred() & (answers == UNKNOWN))
+                # A frozen label stays, even where later answers force the other one.
+                forced = forced[outlook.fit.judge(forced).labels == codes[forced]]
+                inferred[forced], doubt[forced] = True, 0
         confidence = np.where(answers == UNKNOWN, 1 - outlook.errors.risk(doubt), 1.0)
         source = np.select(
-            [answers == SKIPPED, inferred, answers == UNKNOWN, ledger.origins == GIVEN],
+            [answers == SKIPPED, inferred, answers == UNKNOWN, ledger.sheet.origins == GIVEN],
             ["skipped", "inferred", "predicted", "given"],
             "asked",
         )
@@ -64,12 +81,13 @@ class Result:
         self.labels: NDArray[Any] = self._classes.values(codes[rows])
         self.source: NDArray[np.str_] = source[rows]
         self.confidence: Floats = np.where(codes < 0, np.nan, confidence)[rows]
-        self.questions = len(ledger.told)
+        self.questions = ledger.told
         self.certificate = certificate(ledger)
 
     def __repr__(self) -> str:
         proved = self.certificate or "Not certified."
-        return f"<Result: {len(self.labels):,} rows, {self.questions:,} questions. {proved}>"
+        rule = f" Rule: {self.rule}." if self.rule else ""
+        return f"<Result: {len(self.labels):,} rows, {self.questions:,} questions.{rule} {proved}>"
 
     def predict(self, new: Any) -> NDArray[Any]:
         """Labels for other rows with the same columns. The certificate does not cover them."""

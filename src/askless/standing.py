@@ -6,7 +6,8 @@ from askless.certify import sample
 from askless.certify.audit import Audit, misses_allowed
 from askless.certify.certificate import Certificate
 from askless.questions import SKIPPED, UNKNOWN
-from askless.store.ledger import GIVEN, Ledger
+from askless.store.ledger import Ledger
+from askless.store.sheet import GIVEN
 
 # A ladder stays valid however many rows are added, but its rungs were not chosen for them.
 LADDER_GROWTH = 1.25
@@ -57,7 +58,7 @@ def certificate(ledger: Ledger) -> Certificate | None:
         confidence=1.0,
         rows=len(ledger),
         max_wrong=0,
-        given=int((ledger.origins == GIVEN).sum()),
+        given=int((ledger.sheet.origins == GIVEN).sum()),
         skipped=int((answers == SKIPPED).sum()),
     )
     sought = ledger.sought

@@ -7,7 +7,8 @@ import numpy as np
 from askless.certify.certificate import Certificate
 from askless.questions import SKIPPED, UNKNOWN, Label
 from askless.standing import certificate
-from askless.store.ledger import GIVEN, Ledger
+from askless.store.ledger import Ledger
+from askless.store.sheet import GIVEN
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ def status(ledger: Ledger) -> Status:
     counts = np.bincount(answers[answers >= 0], minlength=len(ledger.classes.labels))
     declared = [ledger.classes.find(label) for label in options.classes or []]
     codes = [code for code in declared if code is not None] + np.flatnonzero(counts).tolist()
-    proved, told, unknown = certificate(ledger), len(ledger.told), int((answers == UNKNOWN).sum())
+    proved, told, unknown = certificate(ledger), ledger.told, int((answers == UNKNOWN).sum())
     left = None
     if proved or not unknown:
         left = 0
@@ -64,7 +65,7 @@ def status(ledger: Ledger) -> Status:
         rows=len(ledger),
         questions=told,
         open=len(ledger.open),
-        given=int((ledger.origins == GIVEN).sum()),
+        given=int((ledger.sheet.origins == GIVEN).sum()),
         skipped=int((answers == SKIPPED).sum()),
         budget=options.budget,
         classes={ledger.classes.labels[code]: int(counts[code]) for code in codes},

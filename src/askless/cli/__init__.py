@@ -52,7 +52,11 @@ def label(
         Option(metavar="SHARE", help="Certify instead that this share of --positive is found."),
     ] = None,
     positive: Annotated[
-        str | None, Option(metavar="CLASS", help="The class to find. Default: 1 or true.")
+        str | None,
+        Option(
+            metavar="CLASS",
+            help="The class to find, compare by or assume a shape of. Default: 1 or true.",
+        ),
     ] = None,
     confidence: Annotated[
         float | None, Option(metavar="SHARE", help="How sure the certificate is. Default: 0.95.")
@@ -70,6 +74,29 @@ def label(
     ] = None,
     known: Annotated[
         str | None, Option(metavar="COLUMN", help="Labels that you already have; empty elsewhere.")
+    ] = None,
+    assume: Annotated[
+        str | None,
+        Option(
+            metavar="SHAPE",
+            help="Infer labels from the shape of --positive: threshold, interval, intervals, box, "
+            "tree or halfspace.",
+        ),
+    ] = None,
+    compare: Annotated[
+        str | None,
+        Option(
+            metavar="WHO",
+            help="Also ask which of two rows is more --positive: terminal, or column:SCORE.",
+        ),
+    ] = None,
+    compare_cost: Annotated[
+        float | None,
+        Option(metavar="COST", help="Of a comparison, if a label costs 1. Default: 1."),
+    ] = None,
+    votes: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Earlier comparisons: row ids under winner and loser."),
     ] = None,
     text_model: Annotated[
         str | None,

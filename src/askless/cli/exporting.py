@@ -31,4 +31,4 @@ def export_job(path: Path, out: Path, data: Path | None, as_json: bool) -> None:
             result, standing = Result(ledger, Outlook(ledger, None), None), status(ledger)
         result.save(out)
     say(f"Wrote {out}.")
-    print_status(standing, as_json)
+    print_status(standing, as_json, result)

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rich.console import Console, RenderableType
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
@@ -14,6 +14,9 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from askless.progress import tracker
 from askless.questions import printable
 from askless.status import Status
+
+if TYPE_CHECKING:
+    from askless.result import Result
 
 console = Console(stderr=True, markup=False, highlight=False, emoji=False)
 
@@ -24,14 +27,22 @@ def say(note: str) -> None:
     console.print(printable(note), soft_wrap=True)
 
 
-def print_status(status: Status, as_json: bool, **measured: float) -> None:
+def print_status(
+    status: Status, as_json: bool, result: "Result | None" = None, **measured: float
+) -> None:
     """`measured` holds what only a simulation can know, such as `true_error`."""
+    rule = result.rule if result else None
     if as_json:
         fields: dict[str, Any] = asdict(status) | measured
         if status.certificate is not None:
             fields["certificate"]["text"] = str(status.certificate)
-        print(json.dumps(fields))
+        if result and (rule or result.contradiction):
+            fields |= {"rule": rule, "contradiction": result.contradiction}
+        print(json.dumps(fields, default=str))
         return
+    if result and rule:
+        name = "the positive class" if result.positive is None else repr(result.positive)
+        print(printable(f"Rule for {name}: {rule}"))
     print(printable(status))
     for name, value in measured.items():
         print(f"{name.replace('_', ' ').capitalize()}, known only in a simulation: {value:.2%}.")

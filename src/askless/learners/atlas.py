@@ -29,7 +29,7 @@ class Atlas:
     """The nodes are the distinct rows of the pool's sample; `mass` counts each one's copies."""
 
     def __init__(self, pool: Pool) -> None:
-        self._pool = pool
+        self.pool = pool
         groups, first, self.mass = np.unique(
             pool.groups[pool.sample], return_index=True, return_counts=True
         )
@@ -59,7 +59,7 @@ class Atlas:
         anchors = sparse.csr_matrix((np.ones(len(inside), "f4"), (inside, nodes[inside])), shape)
         if len(inside) == len(rows):
             return Placed(self.nodes[nodes], anchors)
-        placed = self.attach(self._pool.views(rows))
+        placed = self.attach(self.pool.views(rows))
         outside = sparse.diags((nodes < 0).astype(np.float32))
         return Placed(placed.views, anchors + outside @ placed.anchors)
 

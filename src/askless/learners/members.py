@@ -15,8 +15,6 @@ from askless.models.tables import Scorer, Steps, fit_tables
 
 Member = Callable[[Placed], Floats]
 
-# How far each model is trusted before any answer. Memos list the scores in this order.
-PRIOR = {"graph": 2.0, "kernel": 1.0, "trees": 1.0, "boosted": 1.0, "additive": 1.0}
 KERNEL_ROWS = 4000
 FIRST_METRIC, METRIC_GROWTH = 16, 1.25
 

@@ -6,10 +6,14 @@ from a learner, and looking at a result changes no later question.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
+
+import numpy as np
 
 from askless.arrays import Floats, Ints, Mask
 from askless.pool.table import Table
+from askless.questions import ALONE, UNKNOWN
 
 
 @dataclass(frozen=True)
@@ -23,36 +27,87 @@ class Recollection:
 
 @dataclass(frozen=True)
 class Evidence:
-    """The answered rows, oldest first: all that a learner ever sees of the truth.
+    """All that a learner ever sees of the truth.
 
-    `sought` is the class to be found if the goal is recall, and `UNKNOWN` until it has a number.
+    `log` has a line for each answer, oldest first: a row, `ALONE` and its class; or two rows and
+    whether the first is at least as positive (1 or 0). The answer may also be `SKIPPED`.
+    `positive` is a class, `UNKNOWN` until it has a number. With `seeking` its rows are to be found.
     """
 
-    rows: Ints
-    labels: Ints
-    past: Sequence[Recollection]
-    sought: int | None
+    log: Ints
+    past: Sequence[Recollection] = ()
+    positive: int = UNKNOWN
+    seeking: bool = False
+
+    @cached_property
+    def _labelled(self) -> Ints:
+        return np.asarray(self.log[(self.log[:, 1] == ALONE) & (self.log[:, 2] >= 0)])
+
+    @property
+    def rows(self) -> Ints:
+        return self._labelled[:, 0]
+
+    @property
+    def labels(self) -> Ints:
+        return self._labelled[:, 2]
+
+    @cached_property
+    def comparisons(self) -> Ints:
+        return np.asarray(self.log[self.log[:, 1] != ALONE])
 
 
 @dataclass(frozen=True)
 class Belief:
-    """Per row: a label, the chance that it is wrong, and the chance of the sought class.
-
-    `inferred` marks the labels that follow from the answers under a stated assumption.
-    """
+    """Per row: a label, the chance that it is wrong, and when seeking, that it is positive."""
 
     labels: Ints
     doubt: Floats
     sought: Floats
-    inferred: Mask
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """Rows to label, with a memo to be kept for each, and pairs of rows to compare."""
+
+    rows: Ints
+    memos: Floats
+    pairs: Sequence[tuple[int, int]] = ()
+
+
+class Theory(Protocol):
+    """An assumed shape that the answers still allow. It chooses its questions one at a time."""
+
+    @property
+    def question(self) -> tuple[int, ...]:
+        """One row or two; empty once no answer could narrow the shape further."""
+
+    @property
+    def settled(self) -> bool:
+        """Whether an audit may be cheaper than the questions that are left."""
+
+    @property
+    def positive(self) -> int:
+        """The class that the rule describes, `UNKNOWN` before it is seen."""
+
+    def inferred(self) -> Mask:
+        """Per row of the pool: whether the shape forces the label that `judge` gives it."""
+
+    def rule(self) -> str: ...
 
 
 class Fit(Protocol):
+    @property
+    def theory(self) -> Theory | None: ...
+
+    @property
+    def conflict(self) -> Sequence[int]:
+        """Lines of the log that together refute the assumed shape."""
+
     def judge(self, rows: Ints) -> Belief:
         """Labels are `UNKNOWN` until there is an answer to go by."""
 
-    def propose(self, rows: Ints, count: int) -> tuple[Ints, Floats]:
-        """From 1 to `count` different rows out of `rows`, and a memo to be kept with each."""
+    def propose(self, rows: Ints, count: int) -> Proposal:
+        """New questions about `rows`: at least one, and no more than `count` labels would cost."""
 
     def likely(self, row: int, count: int) -> Ints:
         """Up to `count` classes that the row may well have."""
@@ -62,4 +117,7 @@ class Fit(Protocol):
 
 
 class Learner(Protocol):
+    def check(self) -> None:
+        """Raises `InvalidData` or `InvalidOption` if this learner cannot read the pool."""
+
     def fit(self, evidence: Evidence) -> Fit: ...

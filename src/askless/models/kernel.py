@@ -31,6 +31,13 @@ def matern(a: Floats, b: Floats) -> Floats:
     return np.asarray(values)
 
 
+def _overlaps(terms: Sparse) -> Floats:
+    """`terms @ terms.T`. The few frequent terms make most of the work, and are quicker dense."""
+    frequent = terms.getnnz(axis=0) > terms.shape[0] / 25
+    dense, rare = terms[:, frequent].toarray(), terms[:, ~frequent]
+    return np.asarray(dense @ dense.T + (rare @ rare.T).toarray())
+
+
 class Ridge:
     """Also the posterior of a Gaussian process. With `terms`, their linear kernel is added."""
 
@@ -43,7 +50,7 @@ class Ridge:
         gram = kernel(points, points).astype(np.float64)
         np.fill_diagonal(gram, 1 + ridge)
         if terms is not None:
-            gram += TERM_WEIGHT * (terms @ terms.T).toarray()
+            gram += TERM_WEIGHT * _overlaps(terms)
         self._factor = linalg.cholesky(gram, lower=True, overwrite_a=True, check_finite=False)
 
     def weights(self, targets: Floats) -> Floats:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from askless.errors import InvalidData, InvalidOption
+from askless.pool.columns import classify
 from askless.pool.labels import read_labels
 from askless.pool.table import Table
 from askless.questions import Label
@@ -49,3 +50,17 @@ class ColumnOracle:
 
     def _encode(self, labels: Sequence[Label | None]) -> np.ndarray:
         return np.array([-1 if label is None else self._classes.add(label) for label in labels])
+
+
+class ColumnComparer:
+    """Compares rows by a column of scores. An empty cell cannot tell."""
+
+    def __init__(self, table: Table, column: str) -> None:
+        kind = classify(table.column(column, "--compare"), chosen=True)
+        if kind.kind not in ("number", "constant"):
+            raise InvalidData(f"{table.name}: --compare needs numbers in the column {column!r}.")
+        self._scores = kind.numbers(table)[:, 0]
+
+    def __call__(self, left: int, right: int) -> bool | None:
+        scores = self._scores[[left, right]]
+        return None if np.isnan(scores).any() else bool(scores[0] >= scores[1])

@@ -45,10 +45,15 @@ def keys_for(classes: Sequence[Label]) -> dict[str, Label]:
 
 
 class Menu:
-    """`likely` is shown, with nothing selected, when there are more classes than digits."""
+    """`likely` is shown, with nothing selected, when there are more classes than digits.
 
-    def __init__(self, classes: Sequence[Label], likely: Sequence[Label]) -> None:
-        self._classes, self._likely = classes, likely
+    A `closed` menu takes no new class.
+    """
+
+    def __init__(
+        self, classes: Sequence[Label], likely: Sequence[Label], *, closed: bool = False
+    ) -> None:
+        self._classes, self._likely, self._closed = classes, likely, closed
         self._always_typing = not 0 < len(classes) <= len(DIGITS)
         self._naming = False
         self._text = ""
@@ -97,7 +102,7 @@ class Menu:
             return Command(command)
         if key in self._keys and not self._text and not self._naming:
             return Choice(self._keys[key])
-        if command == "n":
+        if command == "n" and not self._closed:
             self._naming = True
         elif key == "escape":
             self._naming, self._text, self._selected = False, "", None
@@ -153,7 +158,8 @@ class Menu:
             for key, label in self._keys.items():
                 parts += [(KEY, f" {key} "), ("", printable(label) + ("   " if one_line else "\n"))]
             parts.append(("", "\n" if one_line else ""))
-            return [*parts, (FAINT, " n new class   s skip   u undo   q quit")]
+            commands = "s can't tell" if self._closed else "n new class   s skip"
+            return [*parts, (FAINT, f" {commands}   u undo   q quit")]
         keys = {} if self._text else {label: key for key, label in self._keys.items()}
         for place, choice in enumerate(self._choices()):
             name = printable(choice.label)

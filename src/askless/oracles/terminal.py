@@ -15,10 +15,11 @@ from rich.table import Table
 from rich.text import Text
 
 from askless.job import Job
-from askless.oracles.menu import DIGITS, Command, Menu
+from askless.oracles.menu import DIGITS, Choice, Command, Menu
 from askless.questions import Label, Question, printable
 from askless.status import Status
 
+VERDICTS: dict[Label, bool] = {"A": True, "B": False, "the same": True}
 CELL_WIDTH = 38
 LONGEST_SHOWN = 20_000
 NOTICEABLE_WAIT = 0.5
@@ -35,26 +36,47 @@ def converse(job: Job, console: Console, busy: Callable[[], AbstractContextManag
                 return True
             question, status = questions[0], job.status()
             classes += [label for label in status.classes if label not in classes]
-            likely = job.likely(question) if len(classes) > len(DIGITS) else []
+            menu = _menu(job, question, classes)
         if time.monotonic() - waiting_since > NOTICEABLE_WAIT and sys.stdin.isatty():
             _drop_keys_typed_blind()
         console.print()
         console.rule(_heading(question, status), align="left", style="bright_black")
-        console.print(_row(job.show(question), console.width))
+        console.print(_body(job, question, console.width))
         console.print()
-        outcome = Menu(classes, likely).run(output)
+        outcome = menu.run(output)
         waiting_since = time.monotonic()
         if outcome is Command.QUIT:
             return False
-        if outcome is Command.UNDO:
-            said = "nothing to undo" if job.undo() is None else "last answer taken back"
-        elif outcome is Command.SKIP:
-            job.skip(question.id)
-            said = "skipped"
-        else:
-            job.tell(question.id, outcome.label)
-            said = printable(outcome.label) + (" (new class)" if outcome.is_new else "")
-        console.print(Text(f" → {said}", style="green"))
+        console.print(Text(f" → {printable(_record(job, question, outcome))}", style="green"))
+
+
+def _menu(job: Job, question: Question, classes: list[Label]) -> Menu:
+    if len(question.rows) == 2:
+        return Menu(list(VERDICTS), [], closed=True)
+    return Menu(classes, job.likely(question) if len(classes) > len(DIGITS) else [])
+
+
+def _record(job: Job, question: Question, outcome: Choice | Command) -> str:
+    """Does what was chosen, and says so."""
+    if outcome is Command.UNDO:
+        return "last answer taken back" if job.undo() else "nothing to undo"
+    if not isinstance(outcome, Choice):
+        job.skip(question.id)
+        return "skipped"
+    job.tell(question.id, VERDICTS[outcome.label] if len(question.rows) == 2 else outcome.label)
+    return f"{outcome.label} (new class)" if outcome.is_new else str(outcome.label)
+
+
+def _body(job: Job, question: Question, width: int) -> RenderableType:
+    rows = [_row(cells, width) for cells in job.show(question)]
+    if len(rows) == 1:
+        return rows[0]
+    positive = job.options.positive
+    quality = "positive" if positive is None else f'clearly "{printable(positive)}"'
+    first, second, asking = (
+        Text(t, style="bold") for t in ("A", "\nB", f"\nWhich is more {quality}?")
+    )
+    return Group(first, rows[0], second, rows[1], asking)
 
 
 def _drop_keys_typed_blind() -> None:

@@ -167,3 +167,8 @@ def _date_format(sample: pl.Series) -> str | None:
         if (dates.dt.year() >= 1000).sum() >= 0.98 * len(sample):
             return spelling
     return None
+
+
+def some(names: list[str], most: int = 6) -> str:
+    shown = ", ".join(names[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"

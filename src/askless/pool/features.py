@@ -12,7 +12,7 @@ from sklearn.decomposition import PCA
 
 from askless.arrays import Floats, Ints, Matrix, Sparse, blocks
 from askless.errors import InvalidData
-from askless.pool.columns import Column
+from askless.pool.columns import Column, some
 from askless.pool.scaling import Levels, Numbers, Terms
 from askless.pool.table import Table
 from askless.pool.text import Embedder, ngrams
@@ -166,15 +166,10 @@ class Features:
             names[column.kind].append(column.name)
         text = "text (embeddings and n-grams)" if self.embedded else "text (n-grams)"
         titles = {"text": text, "category": "categories", "constant": "the same in every row"}
-        listed = {k: f"{_some(v)} as {titles.get(k, k + 's')}" for k, v in names.items()}
+        listed = {k: f"{some(v)} as {titles.get(k, k + 's')}" for k, v in names.items()}
         unused = [listed.pop(kind) for kind in ("id", "constant") if kind in listed]
         used = "; ".join(listed.values()) or "no column"
         return f"Using {used}." + (f" Leaving out {'; '.join(unused)}." if unused else "")
-
-
-def _some(names: list[str]) -> str:
-    shown = ", ".join(names[:6])
-    return shown if len(names) <= 6 else f"{shown} and {len(names) - 6:,} more"
 
 
 def _rows(matrix: Matrix, rows: Ints) -> Floats:

@@ -61,7 +61,8 @@ def match(
     position, so the rows left over are then paired by content alone, copies in order.
     """
     (old_ids, before), (new_ids, now) = old, new
-    if np.array_equal(before, now) and list(map(str, old_ids)) == list(map(str, new_ids)):
+    same_ids = old_ids == new_ids or list(map(str, old_ids)) == list(map(str, new_ids))
+    if same_ids and np.array_equal(before, now):
         return np.arange(len(before))
     by_text = {str(value): position for position, value in enumerate(new_ids)}
     positions = np.array([by_text.get(str(value), -1) for value in old_ids], dtype=np.int64)

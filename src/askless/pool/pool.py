@@ -4,7 +4,7 @@ import logging
 from collections.abc import Hashable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -52,6 +52,15 @@ class Pool:
     def __len__(self) -> int:
         return len(self.positions)
 
+    def id_of(self, row: int) -> Hashable:
+        return self.ids[int(self.positions[row])]
+
+    def show(self, row: int) -> dict[str, Any]:
+        position, table = int(self.positions[row]), self.table
+        if table.matrix is not None:
+            return {"row": position, "values": table.dense(slice(position, position + 1))[0]}
+        return {name: table.frame[name][position] for name in self.visible}
+
     def align(self, ids: Sequence[Hashable], contents: Hashes, columns: list[str]) -> Hashes:
         """Finds the rows that a job already has, and returns the contents of the others."""
         table = self.table
@@ -61,6 +70,8 @@ class Pool:
         if lost := [name for name in columns if name not in table.frame.columns]:
             raise JobFileError(f"{table.name} no longer has the column {lost[0]!r}. {way_out}")
         now = identity.contents(table, columns)
+        if not len(contents):
+            return now
         found = identity.match((ids, contents), (self.ids, now), by_id=self._options.id is not None)
         fresh = np.setdiff1d(np.arange(len(table)), found)
         if len(missing := np.flatnonzero(found < 0)):

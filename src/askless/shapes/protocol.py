@@ -38,6 +38,10 @@ class Solution(Protocol):
     def question(self) -> tuple[int, ...]:
         """One row to label, or two to compare, never asked before; empty if nothing is left."""
 
+    @property
+    def settled(self) -> bool:
+        """Whether further questions would only hunt for something unseen, or have stalled."""
+
     def forced(self) -> Mask:
         """Per row: does every shape that fits the facts give it the label that `judge` does?"""
 

@@ -30,6 +30,12 @@ class HalfspaceSolution:
         rows = (evidence.pool.row(place, avoid) for place in places)
         return tuple(row for row in rows if row is not None)
 
+    @property
+    def settled(self) -> bool:
+        """A search that has taken twice what halving the rows would, per weight, has stalled."""
+        rows, weights = self.cone.frame.vectors.shape
+        return not self.question or len(self.cone.evidence.known) > 2 * weights * np.log2(rows)
+
     def forced(self) -> Mask:
         return self._known[0][self.cone.evidence.pool.places]
 

@@ -1,0 +1,84 @@
+"""Which rows the default learner asks to have labelled."""
+
+import numpy as np
+
+from askless.arrays import Floats, Ints
+from askless.learners import selection
+from askless.learners.atlas import Atlas
+from askless.learners.members import Terrain
+from askless.learners.protocol import Belief, Evidence
+from askless.models.kernel import Ridge
+
+COVER_SAMPLE = 5000
+EXPLORED = 0.02
+
+
+class Chooser:
+    """`belief` and `contest` are about `rows`. A batch holds one of each set of copies."""
+
+    def __init__(
+        self,
+        atlas: Atlas,
+        terrain: Terrain,
+        evidence: Evidence,
+        rows: Ints,
+        belief: Belief,
+        contest: Floats,
+        rng: np.random.Generator,
+    ) -> None:
+        self._atlas, self._terrain, self._evidence, self._rng = atlas, terrain, evidence, rng
+        self._rows, self._belief, self._contest = rows, belief, contest
+        self._groups, self._places, self._copies = np.unique(
+            atlas.pool.groups[rows], return_index=True, return_counts=True
+        )
+        self.distinct = rows[self._places]
+
+    def search(self, count: int) -> Ints:
+        """For a second class: all over the pool, and where comparisons point, if there are any."""
+        pointed = count * 2 // 3 if len(self._evidence.comparisons) else 0
+        chosen = self.distinct[np.argsort(-self._contest[self._places], kind="stable")[:pointed]]
+        return self._filled(np.union1d(chosen, self._explore(count - pointed)), count)
+
+    def learn(self, count: int, ridge: Ridge, carry: float) -> Ints:
+        """`carry` scales what an answer is worth to the rows near it."""
+        evidence, rng = self._evidence, self._rng
+        is_lost = evidence.seeking and evidence.positive not in evidence.labels
+        explored = int(count * (0.5 if is_lost else EXPLORED) + rng.random())
+        # While classes seen only once are common, many are still unseen (Good and Turing).
+        if (np.bincount(evidence.labels) == 1).sum() > len(evidence.labels) / 4:
+            explored = count
+        chosen = self._explore(explored)
+        others = ~np.isin(self.distinct, chosen)
+        places, copies, wanted = self._places[others], self._copies[others], count - explored
+        if not wanted or not len(places):
+            best = places[:0]
+        elif evidence.seeking and not is_lost:
+            best = places[np.argsort(-self._belief.sought[places], kind="stable")[:wanted]]
+        else:
+            size = max(selection.SHORTLIST, 3 * wanted)
+            drawn, standing = selection.shortlist(self._contest[places] * copies, size, rng)
+            places, doubt = places[drawn], self._contest[places[drawn]]
+            points = self._smoothed(self._rows[places])
+            effects = carry * selection.settles(points, self._belief.labels[places], ridge)
+            best = places[
+                selection.greedy(effects, doubt, doubt * standing * copies[drawn], wanted)
+            ]
+        return self._filled(np.concatenate([self._rows[best], chosen]), count)
+
+    def _explore(self, count: int) -> Ints:
+        if count == 0:
+            return self.distinct[:0]
+        rows = self._rng.permutation(self.distinct)[: max(COVER_SAMPLE, 10 * count)]
+        covered = self._smoothed(self._evidence.rows[-COVER_SAMPLE:])
+        return rows[selection.cover(self._smoothed(rows), covered, count, self._rng)]
+
+    def _filled(self, chosen: Ints, count: int) -> Ints:
+        """Once only copies of asked rows are left, one at a time would mean a fit for each."""
+        asked = self._atlas.pool.groups[self._evidence.rows]
+        if len(self._groups) >= count or not np.isin(self._groups, asked).all():
+            return chosen
+        doubtful = self._rows[np.argsort(-self._belief.doubt, kind="stable")]
+        return np.concatenate([chosen, doubtful[~np.isin(doubtful, chosen)]])[:count]
+
+    def _smoothed(self, rows: Ints) -> Floats:
+        return np.asarray(self._atlas.place(rows).anchors @ self._terrain.points)

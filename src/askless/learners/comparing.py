@@ -1,0 +1,54 @@
+"""Noisy comparisons in the default learner: a model that reads them, and when to ask for them."""
+
+import numpy as np
+from scipy import sparse
+from scipy.special import expit
+
+from askless.arrays import Floats, Ints
+from askless.learners import selection
+from askless.learners.atlas import Atlas, Placed
+from askless.learners.protocol import Evidence
+from askless.models.ranking import cheapest_pairs, fit_ranking
+from askless.questions import SKIPPED
+
+SHORTLIST = 250
+# A label also settles its own row and teaches every model, so a comparison must beat it by this.
+LABEL_PREMIUM = 1.6
+MOST_COMPARED = 0.7  # of a batch's cost; only labels say where the classes part
+
+
+class Comparer:
+    def __init__(self, atlas: Atlas, evidence: Evidence) -> None:
+        self._atlas, self._evidence = atlas, evidence
+        told = evidence.comparisons[evidence.comparisons[:, 2] != SKIPPED]
+        ends = np.concatenate([evidence.rows, told[:, 0], told[:, 1]])
+        rows, places = np.unique(ends, return_inverse=True)
+        labels, signs = len(evidence.rows), 2.0 * told[:, 2] - 1
+        lines = np.concatenate([np.arange(labels + len(told)), labels + np.arange(len(told))])
+        values = np.concatenate([2.0 * (evidence.labels == evidence.positive) - 1, signs, -signs])
+        answers = sparse.csr_matrix((values, (lines, places)), (labels + len(told), len(rows)))
+        views = atlas.place(rows).views
+        is_pair = np.arange(answers.shape[0]) >= labels
+        self._ranking = fit_ranking(views.points, views.terms, answers, is_pair)
+
+    def log_odds(self, placed: Placed) -> Floats:
+        """Of the positive class."""
+        scores = self._ranking.scores(placed.views.points, placed.views.terms)
+        return self._ranking.label_slope * scores
+
+    def pairs(self, rows: Ints, budget: int, cost: float, rng: np.random.Generator) -> Ints:
+        """The comparisons among doubtful `rows` that are worth more than the labels they displace."""
+        doubt = expit(-np.abs(self.log_odds(self._atlas.place(rows))))
+        rows = rows[selection.shortlist(doubt**2, max(SHORTLIST, round(3 * budget / cost)), rng)[0]]
+        views, asked = self._atlas.place(rows).views, self._evidence.comparisons
+        barred = np.eye(len(rows), dtype=bool)
+        place = {row: at for at, row in enumerate(rows.tolist())}
+        for left, right, _ in asked[np.isin(asked[:, :2], rows).all(axis=1)].tolist():
+            barred[place[left], place[right]] = barred[place[right], place[left]] = True
+        answered = (1 + (asked[:, 2] != SKIPPED).sum()) / (1 + len(asked))
+        scores = self._ranking.scores(views.points, views.terms)
+        covariance = self._ranking.score_covariance(views.points)
+        price = LABEL_PREMIUM * cost / answered
+        pairs = cheapest_pairs(self._ranking, scores, covariance, barred, price, budget, cost)
+        # Which row comes first must say nothing of which we expect to win.
+        return rng.permuted(rows[pairs[: int(MOST_COMPARED * budget / cost)]], axis=1)

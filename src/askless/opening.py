@@ -1,0 +1,77 @@
+"""What opening a job on some rows adds to its journal: options, rows, labels and votes."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from askless.errors import InvalidOption
+from askless.options import Options
+from askless.pool.labels import read_labels
+from askless.pool.pool import Pool
+from askless.pool.votes import read_votes
+from askless.questions import UNKNOWN
+from askless.records import Configured, Imported, Record, RowsAdded, Voted
+from askless.store.ledger import Ledger
+
+
+def changes(ledger: Ledger, pool: Pool, options: Options, votes: Any) -> Iterator[Record]:
+    """Aligns the pool with the job's rows. Opening twice on the same input changes nothing."""
+    is_new = len(ledger) == 0
+    columns = pool.content if is_new else ledger.columns
+    contents = pool.align(ledger.ids, ledger.contents, columns)
+
+    source = ledger.source
+    if ledger.path is not None and pool.table.path is not None:
+        source = os.path.relpath(pool.table.path.resolve(), ledger.path.resolve().parent)
+    if is_new or options != ledger.options or source != ledger.source:
+        yield Configured(asdict(options), source)
+    if len(contents):
+        yield RowsAdded(columns, contents, _new_ids(pool, len(ledger)))
+    if options.known is not None:
+        labels = read_labels(pool.table, options.known, "known", options.classes)
+        changed = {
+            row: label
+            for row, position in enumerate(pool.positions.tolist())
+            if (label := labels[position]) is not None and label != ledger.imported.get(row)
+        }
+        if changed:
+            yield Imported(np.array(list(changed)), list(changed.values()))
+    if votes is not None:
+        cast = Counter(read_votes(votes, [pool.id_of(row) for row in range(len(pool))]))
+        if fresh := cast - Counter(map(tuple, ledger.sheet.votes.tolist())):
+            yield Voted(np.array(list(fresh.elements())))
+
+
+def _new_ids(pool: Pool, start: int) -> list[Any] | None:
+    """None where the ids are just the row numbers."""
+    positions = pool.positions[start:]
+    if isinstance(pool.ids, range) and (positions == np.arange(start, len(pool))).all():
+        return None
+    return [pool.ids[position] for position in positions.tolist()]
+
+
+def check_positive(ledger: Ledger) -> None:
+    """Refuses to go on looking for a positive class that can never appear."""
+    options, labels = ledger.options, ledger.classes.labels
+    needs = {
+        "min_recall": options.min_recall is not None,
+        "compare": options.compare,
+        "votes": len(ledger.sheet.votes) > 0,
+        # The other shapes are their own complements, so either class will do.
+        f"assume={options.assume!r}": options.assume in ("interval", "box"),
+    }
+    if ledger.positive != UNKNOWN:
+        return
+    if options.positive is not None and options.classes:
+        raise InvalidOption(
+            f"positive is {options.positive!r}, which is not among the classes {labels}."
+        )
+    if options.positive is None and any(needs.values()) and ledger.classes.has_names():
+        need = next(name for name, applies in needs.items() if applies)
+        raise InvalidOption(
+            f"{need} needs positive, the class that counts, such as {labels[-1]!r}."
+        )

@@ -1,0 +1,54 @@
+"""A pool's numbers in their own units, so that a rule about them can be put into words."""
+
+import numpy as np
+
+from askless.arrays import Floats
+from askless.errors import InvalidData, InvalidOption
+from askless.pool.columns import some
+from askless.pool.pool import Pool
+from askless.pool.table import Table
+
+MAX_COLUMNS = 1000
+
+
+class Coordinates:
+    """`purpose` names the option that needs them, for messages."""
+
+    def __init__(self, pool: Pool, purpose: str, *, single: bool) -> None:
+        table, self._purpose = pool.table, purpose
+        self._columns = [column for column in pool.columns if column.kind in ("number", "vector")]
+        if table.matrix is not None:
+            self.names = [f"x{i}" for i in range(table.matrix.shape[1])]
+        else:
+            self.names = []
+            for column in self._columns:
+                width = column.numbers(table).shape[1]
+                self.names += (
+                    [column.name] if width == 1 else [f"{column.name}[{i}]" for i in range(width)]
+                )
+        if not 1 <= len(self.names) <= (1 if single else MAX_COLUMNS):
+            need = "one column" if single else f"1 to {MAX_COLUMNS:,} columns"
+            have = self.describe() if self.names else "none"
+            way_out = "Choose with features" if table.matrix is None else "Pass only those"
+            raise InvalidOption(
+                f"{purpose} needs {need} of numbers; {table.name} has {have}. {way_out}."
+            )
+        self.points = self.of(table)[pool.positions]
+
+    def of(self, table: Table) -> Floats:
+        if self._columns:
+            points = np.hstack([column.numbers(table) for column in self._columns], dtype=float)
+        elif table.matrix is not None and table.matrix.shape[1] == len(self.names):
+            points = np.asarray(table.dense(slice(None)), dtype=float)
+        else:
+            raise InvalidData(f"The new rows must be an array of {len(self.names)} columns.")
+        if not np.isfinite(points).all():
+            row, column = np.argwhere(~np.isfinite(points))[0]
+            raise InvalidData(
+                f"{table.place(int(row))}, column {self.names[column]!r}: {self._purpose} needs a "
+                "finite number in every row. Fill it in, or drop the assumption."
+            )
+        return points
+
+    def describe(self) -> str:
+        return some(self.names)
