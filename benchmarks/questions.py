@@ -5,7 +5,6 @@ python -m benchmarks.questions DATA_FOLDER [--pools digits,letter] [--seeds 3] [
 
 import argparse
 import json
-from collections.abc import Iterable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from statistics import geometric_mean, median
@@ -15,19 +14,8 @@ from threadpoolctl import threadpool_limits
 
 import askless
 from benchmarks import peers
+from benchmarks.common import Curve, fresh_job, next_batch, reached, table
 from benchmarks.pools import POOLS, REVIEWS, load, peer_features
-
-Curve = list[tuple[int, float]]
-
-
-def reached(curve: Curve, level: float) -> float:
-    """Questions at which the error first falls to `level`, interpolated between two fits."""
-    for (asked, error), (before, was) in zip(curve, [curve[0], *curve], strict=False):
-        if error <= level:
-            return (
-                asked if was == error else before + (asked - before) * (was - level) / (was - error)
-            )
-    return float("inf")
 
 
 def run_peers(name: str, folder: Path, seed: int) -> dict:
@@ -57,10 +45,9 @@ def run_good(name: str, folder: Path, seed: int) -> Curve:
     """The true error of askless's labels after each of its batches."""
     rows, truth = load(POOLS[name], folder)
     curve: Curve = []
-    with askless.Job(rows, certify=False, seed=seed) as job:
+    with askless.Job(rows, fresh_job(name), certify=False, seed=seed) as job:
         while not curve or curve[-1][1] > POOLS[name].levels[-1]:
-            job.ask(1)
-            for question in job.ask(job.status().open):
+            for question in next_batch(job):
                 job.tell(question.id, truth[question.rows[0]])
             result = job.result()
             curve.append((result.questions, float(np.mean(result.labels != truth))))
@@ -69,7 +56,9 @@ def run_good(name: str, folder: Path, seed: int) -> Curve:
 
 def run_certified(name: str, folder: Path, seed: int) -> dict:
     rows, truth = load(POOLS[name], folder)
-    result = askless.label(rows, truth.__getitem__, max_error=POOLS[name].target, seed=seed)
+    result = askless.label(
+        rows, truth.__getitem__, path=fresh_job(name), max_error=POOLS[name].target, seed=seed
+    )
     return {"questions": result.questions, "error": float(np.mean(result.labels != truth))}
 
 
@@ -77,7 +66,7 @@ def run_review(name: str, folder: Path, seed: int) -> dict:
     rows, truth = load(REVIEWS[name], folder)
     runs = {}
     for title, options in {"default": {}, "min_recall=0.95": {"min_recall": 0.95}}.items():
-        result = askless.label(rows, truth.__getitem__, seed=seed, **options)
+        result = askless.label(rows, truth.__getitem__, path=fresh_job(name), seed=seed, **options)
         runs[title] = (result.questions, float(np.mean(result.labels[truth == 1] == 1)))
     return runs
 
@@ -94,12 +83,6 @@ def measure(kind: str, name: str, folder: Path, seed: int, keep: Path | None) ->
     if kept:
         kept.write_text(json.dumps(measured))
     return measured
-
-
-def table(title: str, header: str, rows: Iterable[Iterable[object]]) -> None:
-    print(f"\n## {title}\n\n| {header} |\n|{'---|' * (header.count('|') + 1)}")
-    for row in rows:
-        print("|", " | ".join(f"{c:,.0f}" if isinstance(c, int | float) else c for c in row), "|")
 
 
 def report_good(names: list[str], runs: dict) -> None:

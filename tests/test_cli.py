@@ -65,6 +65,7 @@ def test_answers_export_when_the_input_has_moved(cli, rows):
     asked = pd.read_csv("out.csv").dropna().merge(rows, left_on="id", right_on="ticket")
     assert (code, len(asked), "--data" in notes) == (0, 25, True)
     assert (asked.askless_label == asked.label).all()
+    assert cli("export", "job", "--out", "out.csv")[0] == 2  # a full file is not replaced by ids
     cli("export", "job", "--out", "out.csv", "--data", "moved.csv")
     assert pd.read_csv("out.csv").askless_label.notna().all()
 

@@ -1,7 +1,10 @@
 """Files as people save them, and files as askless writes them."""
 
 import csv
+import json
 import stat
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
 
 import numpy as np
 import openpyxl
@@ -166,3 +169,33 @@ def test_a_pandas_index_is_saved(tmp_path):
         ("a", "A"),
         ("b", "B"),
     ]
+
+
+ODD = {
+    "moment": [datetime(2024, 1, 2, 3, tzinfo=UTC)] * 2,
+    "day": [date(2024, 1, 2)] * 2,
+    "hour": [time(0, 30)] * 2,
+    "wait": [timedelta(hours=1)] * 2,
+    "price": [Decimal("1.10")] * 2,
+    "blob": [b"\xca\xfe"] * 2,
+    "more": [{"k": 2}] * 2,
+    "long": [2**60 + 2, 1],
+}
+
+
+@pytest.mark.parametrize("suffix", SAVERS)
+def test_cells_of_every_type_are_written_without_loss(tmp_path, suffix):
+    index = pd.MultiIndex.from_tuples([("p", 1), ("p", 2)], names=["day", "part"])
+    askless.label(pd.DataFrame(ODD, index), str).save(tmp_path / f"out.{suffix}")
+    saved = load(tmp_path / f"out.{suffix}").frame
+    first = {name: str(cell) for name, cell in saved.row(0, named=True).items()}
+    assert (first["day_"], first["part"], first["day"]) == ("p", "1", "2024-01-02")
+    assert (first["long"], first["hour"][:8]) == (str(2**60 + 2), "00:30:00")
+    if suffix == "parquet":
+        assert saved.select(list(ODD)).to_dict(as_series=False) == ODD
+
+
+def test_json_values_of_mixed_kinds_lose_no_digit(tmp_path):
+    rows = [{"a": 2**60 + 2, "b": "x"}, {"a": 0.5, "b": ["y"]}]
+    (tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    assert load(tmp_path / "a.jsonl").frame.rows() == [(str(2**60 + 2), "x"), ("0.5", '["y"]')]

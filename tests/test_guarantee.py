@@ -1,40 +1,49 @@
 """Whole jobs against a learner that hides its errors among the rows it is surest of."""
 
+from dataclasses import replace
+
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.stats import binom
 
-from askless import Job
-from askless.certify import ladder
-from askless.learners.protocol import Belief
+from askless import Job, label
+from askless.certify import ladder, pacing, sample
+from askless.certify.audit import Audit
+from askless.learners.protocol import Belief, Proposal
+from askless.questions import UNKNOWN
 from askless.store.ledger import Ledger
 from tests.helpers import answer, blobs
 
-ROWS, CONFIDENCE = 300, 0.9
+ROWS, CONFIDENCE, RUNS = 300, 0.8, 150
 POINTS = np.arange(ROWS, dtype=float)
 
 
 class Stubborn:
     """Calls every row 0, and is surest of the first ones."""
 
-    def __init__(self, pool, seed):
-        self.code = None
+    def __init__(self, pool, options):
+        pass
+
+    def check(self):
+        pass
 
     def fit(self, evidence):
         return self
 
     def judge(self, rows):
         doubt = np.float32(1e-3 * (1 + rows / ROWS))
-        return Belief(np.zeros(len(rows), int), doubt, doubt, np.zeros(len(rows), bool))
+        return Belief(np.zeros(len(rows), int), doubt, doubt)
 
     def propose(self, rows, count):
-        return rows[-count:], np.zeros((len(rows[-count:]), 0), np.float32)
+        return Proposal(rows[-count:], np.zeros((len(rows[-count:]), 0), np.float32))
 
 
 @pytest.fixture
 def stubborn(monkeypatch):
     monkeypatch.setattr("askless.job.Ensemble", Stubborn)
-    monkeypatch.setattr("askless.pool.pool.Pool.features", None)
+    # Validity must not depend on the forecasts, so a crude one, which is quicker, will do.
+    monkeypatch.setattr(pacing.Prospect, "best_delay", lambda self, cost: (self.free, self.free))
     connect = Ledger.__init__
 
     def without_waiting_for_the_disk(self, path):
@@ -46,22 +55,25 @@ def stubborn(monkeypatch):
 
 
 def _unruly_run(truth, seed, path, **options):
-    """Answers batches in part and out of order, with skips, slips put right later, and restarts."""
+    """Answers batches in part and out of order, with skips, slips, undoing and restarts."""
     rng = np.random.default_rng(seed)
     options |= {"classes": [0, 1], "confidence": CONFIDENCE, "seed": seed}
     job, slips = Job(POINTS, path, **options), []
     while (questions := job.ask(int(rng.integers(1, 60)))) or slips:
         for place in rng.permutation(len(questions))[: 1 + int(0.8 * len(questions))]:
             question, luck = questions[place], rng.random()
-            label = truth[question.rows[0]]
+            right = truth[question.rows[0]]
             if luck < 0.02:
-                slips.append((question.id, label))
-                job.tell(question.id, 1 - label)
-            elif luck < 0.04:
-                job.volunteer(question.rows[0], label)
+                slips.append((question.id, right))
+                job.tell(question.id, 1 - right)
+            elif luck < 0.03:
+                job.tell(question.id, 1 - right)
+                job.undo()
+            elif luck < 0.05:
+                job.volunteer(question.rows[0], right)
             else:
                 # Hard rows are the ones that get skipped.
-                job.tell(question.id, None if label == 1 and luck > 0.8 else label)
+                job.tell(question.id, None if right == 1 and luck > 0.8 else right)
         while slips and (not questions or rng.random() < 0.3):
             job.tell(*slips.pop())
         if rng.random() < 0.1:
@@ -71,31 +83,61 @@ def _unruly_run(truth, seed, path, **options):
         return job.result()
 
 
-def _false_certificates(runs, folder, **options):
-    """Faults fill the confident half, more than any ladder allows, so all of delta is at risk."""
-    truth = np.zeros(ROWS, int)
-    truth[: ROWS // 2] = truth[-20:] = 1
+# Faults fill the confident half, more than any ladder allows, so all of delta is at risk.
+HIDDEN = ((POINTS < ROWS // 2) | (POINTS >= ROWS - 20)).astype(int)
+GOALS = [{"max_error": 0.1}, {"min_recall": 0.5}, {"budget": 60}]
+LIMIT = binom.ppf(0.999, RUNS, 1 - CONFIDENCE)
+
+
+def _is_false(result):
+    certificate, labelled = result.certificate, result.source != "skipped"
+    wrong = ((result.labels != HIDDEN) & labelled).sum()
+    if certificate.min_recall is None:
+        return wrong > min(certificate.max_wrong, certificate.max_error * ROWS + 1e-9)
+    recall = np.mean(result.labels[labelled & (HIDDEN == 1)] == 1)
+    return wrong > certificate.max_wrong or recall < certificate.min_recall
+
+
+def _false_certificates(folder, goal):
+    return sum(_is_false(_unruly_run(HIDDEN, s, folder / str(s), **goal)) for s in range(RUNS))
+
+
+@pytest.mark.parametrize("goal", GOALS)
+def test_false_certificates_stay_within_the_promised_rate(stubborn, tmp_path, goal):
+    assert 0 < _false_certificates(tmp_path, goal) <= LIMIT
+
+
+@pytest.mark.parametrize("goal", GOALS)
+def test_that_check_fails_when_the_audit_rates_are_halved(stubborn, tmp_path, monkeypatch, goal):
+    """A sample has no rates; there, half of the faults that it finds are overlooked."""
+    scale, bound = ladder.smallest_scale, sample.most_faults
+    monkeypatch.setattr(ladder, "smallest_scale", lambda *shape: scale(*shape) / 2)
+    monkeypatch.setattr(
+        sample, "most_faults", lambda n, size, found, d: bound(n, size, found // 2, d)
+    )
+    assert _false_certificates(tmp_path, goal) > LIMIT
+
+
+def test_a_second_job_that_is_given_the_first_ones_answers_audits_afresh(stubborn):
     false = 0
-    for seed in range(runs):
-        result = _unruly_run(truth, seed, folder / str(seed), **options)
-        wrong = ((result.labels != truth) & (result.source != "skipped")).sum()
-        false += wrong > result.certificate.max_wrong
-    return false
+    for seed in range(30):
+        options = {"classes": [0, 1], "seed": seed, "confidence": CONFIDENCE}
+        first = label(POINTS, HIDDEN.__getitem__, budget=150, **options)
+        frame = pd.DataFrame(
+            {"x": POINTS + 0.5, "have": np.where(first.source == "asked", HIDDEN, None)}
+        )
+        false += _is_false(label(frame, HIDDEN.__getitem__, known="have", max_error=0.2, **options))
+    assert false <= binom.ppf(0.999, 30, 1 - CONFIDENCE)
 
 
-def _limit(runs):
-    return binom.ppf(0.999, runs, 1 - CONFIDENCE)
-
-
-@pytest.mark.parametrize("options", [{"max_error": 0.1}, {"min_recall": 0.5}, {"budget": 60}])
-def test_false_certificates_stay_within_the_promised_rate(stubborn, tmp_path, options):
-    assert 0 < _false_certificates(120, tmp_path, **options) <= _limit(120)
-
-
-def test_that_check_fails_when_the_audit_rates_are_halved(stubborn, tmp_path, monkeypatch):
-    honest = ladder.smallest_scale
-    monkeypatch.setattr(ladder, "smallest_scale", lambda *shape: honest(*shape) / 2)
-    assert _false_certificates(120, tmp_path, max_error=0.1) > _limit(120)
+def test_a_new_claim_draws_new_coins_for_the_same_rows():
+    job, _, _ = _audited(budget=60)
+    claim, blocks = job._ledger.claims[0], job._ledger.frozen
+    unanswered = np.full(600, UNKNOWN)
+    first, second = (
+        Audit(replace(claim, number=n), blocks, 0).review(unanswered).due for n in (1, 2)
+    )
+    assert len(np.intersect1d(first, second)) < len(first) / 2
 
 
 def _audited(path=None, **options):
@@ -106,9 +148,9 @@ def _audited(path=None, **options):
 
 
 def test_later_answers_change_no_frozen_prediction():
-    job, _, truth = _audited(max_error=0.05)
+    job, _, _ = _audited(max_error=0.05)
     before = job.result()
-    rows = np.flatnonzero((before.source == "predicted") & (truth == 0))[:80]
+    rows = np.flatnonzero((before.source == "predicted") & (before.labels == 0))[:80]
     for row in rows.tolist():
         job.volunteer(row, 1)
     assert np.flatnonzero(job.result().labels != before.labels).tolist() == rows.tolist()

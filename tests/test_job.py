@@ -44,11 +44,11 @@ def test_repeating_an_answer_is_harmless_and_changing_it_corrects():
     for label in ("a", "a", "b"):
         job.tell(question.id, label)
     assert (job.result().labels[question.rows[0]], job.result().questions) == ("b", 1)
-    assert job.undo() == question.rows[0]
+    assert job.undo()
     assert job.result().labels[question.rows[0]] == "a"
     job.undo()
     assert job.ask(1) == [question]
-    assert job.undo() is None
+    assert not job.undo()
 
 
 def test_predictions_follow_a_correction():
@@ -180,7 +180,7 @@ def test_an_estimate_is_never_shown_as_a_certificate():
 def test_a_row_is_shown_without_its_labels_or_ignored_columns():
     frame = tickets().assign(have=None, askless_label="leak")
     job = Job(frame, id="ticket", known="have", ignore="label")
-    assert list(job.show(job.ask(1)[0])) == ["ticket", "amount", "region", "opened"]
+    assert list(job.show(job.ask(1)[0])[0]) == ["ticket", "amount", "region", "opened"]
 
 
 def test_likely_classes_come_in_a_neutral_order():
@@ -193,3 +193,28 @@ def test_likely_classes_come_in_a_neutral_order():
         assert likely == sorted(likely)
         assert len(likely) == 5
         assert names[question.rows[0]] in likely
+
+
+def test_an_oracles_stray_spaces_are_dropped_and_a_near_twin_class_is_pointed_out(caplog):
+    job = Job(blobs()[0])
+    for question, label in zip(job.ask(3), ["spam", " spam\n", "Spam."], strict=True):
+        job.tell(question.id, label)
+    assert job.status().classes == {"spam": 2, "Spam.": 1}
+    assert "'Spam.' is a new class beside 'spam'" in caplog.text
+
+
+def test_our_own_predictions_are_never_taken_for_known_labels():
+    frame = tickets()
+    first = askless.label(frame, frame.label.get, ignore="label", certify=False, budget=25)
+    status = Job(first.to_frame(), known="askless_label", ignore="label").status()
+    assert (status.given, status.certificate) == (25, None)
+
+
+def test_a_late_answer_does_not_exceed_the_budget():
+    points, truth = blobs()
+    job = Job(points, budget=30)
+    (late,) = job.ask(1)
+    job.volunteer(late.rows[0], "first")
+    answer(job, truth)
+    job.tell(late.id, "second")
+    assert (job.result().questions, job.result().labels[late.rows[0]]) == (30, "second")

@@ -47,10 +47,11 @@ def test_the_sample_bound_is_valid_and_tight(rows, data):
 
 
 def test_coins_are_uniform_independent_and_the_same_in_every_release():
-    flips = np.array([coins(seed, claim, 20_000) for seed in (0, 1) for claim in (1, 2)])
+    keys = (0, 1, 0), (1, 1, 0), (0, 2, 0), (0, 1, 1)
+    flips = np.array([coins(*key, np.arange(20_000) + start) for *key, start in keys])
     assert stats.kstest(flips.ravel(), "uniform").pvalue > 0.001
     assert np.abs(np.corrcoef(flips) - np.eye(4)).max() < 0.03
-    assert coins(0, 1, 2).tolist() == [0.2469937828676656, 0.8948168254308071]
+    assert coins(0, 1, np.arange(2)).tolist() == [0.24810080560480852, 0.7369894482318672]
 
 
 def test_later_claims_add_little_to_delta():

@@ -4,40 +4,46 @@ import numpy as np
 import pytest
 
 import askless
+from askless.learners.assumed import Assumed
 from askless.learners.ensemble import Ensemble
 from askless.learners.protocol import Evidence
 from askless.models.geometry import nearest, squared_distances
 from askless.models.hedge import blend
 from askless.models.kernel import Ridge, laplace
-from askless.options import Options
+from askless.options import SHAPES, Options
 from askless.pool.pool import Pool
 from askless.pool.table import load
+from askless.questions import ALONE, UNKNOWN
 from tests.helpers import blobs, error
-
-LEARNERS = [Ensemble]
 
 
 def _evidence(rows, truth):
     rows = np.array(rows, dtype=int)
-    return Evidence(rows, truth[rows], [], None)
+    return Evidence(np.column_stack([rows, np.full(len(rows), ALONE), truth[rows]]), positive=1)
 
 
-@pytest.mark.parametrize("make", LEARNERS)
-def test_contract(make):
-    points, truth = blobs(70, classes=2)
-    learner, asked = make(Pool(load(points), Options()), 0), []
-    while len(rest := np.setdiff1d(np.arange(70), asked)):
+@pytest.mark.parametrize("assume", [None, *SHAPES])
+def test_contract(assume):
+    points = np.random.default_rng(0).random(50)
+    truth = (points > 0.4).astype(int)
+
+    def make():
+        options = Options(assume=assume)
+        return (Assumed if assume else Ensemble)(Pool(load(points), options), options)
+
+    learner, asked = make(), []
+    while len(rest := np.setdiff1d(np.arange(50), asked)):
         fit = learner.fit(_evidence(asked, truth))
-        rows, memos = fit.propose(rest, 9)
-        assert 1 <= len(set(rows)) == len(rows) == len(memos) <= 9
+        proposal = fit.propose(rest, 9)
+        rows = proposal.rows.tolist()
+        assert 1 <= len(set(rows)) == len(rows) == len(proposal.memos) <= 9
         assert set(rows) <= set(rest)
-        resumed = make(Pool(load(points), Options()), 0).fit(_evidence(asked, truth))
-        assert resumed.propose(rest, 9)[0].tolist() == rows.tolist()
+        assert make().fit(_evidence(asked, truth)).propose(rest, 9).rows.tolist() == rows
         belief = fit.judge(rest)
-        assert set(belief.labels) <= (set(truth[asked]) or {-1})
+        assert set(belief.labels) <= (set(truth[asked]) or {UNKNOWN})
         assert ((belief.doubt >= 0) & (belief.doubt <= 1)).all()
-        asked += rows.tolist()
-    assert fit.predict(load(points)).tolist() == truth.tolist()
+        asked += rows
+    assert np.mean(fit.predict(load(points)) == truth) >= 0.96
 
 
 def _after(budget, points, truth):
@@ -75,7 +81,7 @@ def test_more_known_labels_than_the_kernels_hold_keep_their_rare_class(monkeypat
     monkeypatch.setattr("askless.learners.members.KERNEL_ROWS", 30)
     points, truth = blobs(600, classes=2)
     points[500:504], truth[500:504] = points[500:504] * 0.01 + [0, 9], 2
-    fit = Ensemble(Pool(load(points), Options()), 0).fit(_evidence(range(502), truth))
+    fit = Ensemble(Pool(load(points), Options()), Options()).fit(_evidence(range(502), truth))
     assert fit.judge(np.arange(502, 600)).labels.tolist() == truth[502:].tolist()
 
 

@@ -35,6 +35,8 @@ def _after(data, truth, budget=40, **options):
         lambda points: points * [1e200, 1e-200],
         lambda points: points.reshape(-1, 2, 1),
         lambda points: points.astype(object),
+        lambda points: [{"x": x, "y": y} for x, y in points],
+        lambda points: pd.DataFrame(points).apply(pd.to_timedelta, unit="h"),
         lambda points: pl.DataFrame({"embedding": points.tolist()}),
         lambda points: pd.DataFrame({"embedding": list(points)}),
     ],
@@ -109,6 +111,7 @@ def test_a_mixed_table_needs_no_set_up(caplog):
         ("paid", [17, 4, 99], "number"),
         ("user_id", [17, 4, 4], "number"),
         ("a", [None, None], "constant"),
+        ("tags", [[1], [2, 3], [1, 2, 3]] * 3, "category"),
     ],
 )
 def test_what_a_column_is(name, cells, kind):
@@ -153,7 +156,7 @@ def test_ids_and_extra_columns_round_trip(index):
         (np.array([[1, 2], [3, np.inf]]), {}, r"row 1 \(counting from 0\), column 1: .*infinite"),
         (sparse.csr_array([[0, 0], [-np.inf, 1]]), {}, "row 1 .*, column 0: .*infinite"),
         (pd.DataFrame({"a": [1, 2], "b": [1, np.inf]}), {}, "row 1 .*, column 'b': .*infinite"),
-        (pl.DataFrame({"v": [[1, 2], [3]]}), {}, "row 1 .*, column 'v': 1 numbers where"),
+        (pl.DataFrame({"v": [[1, 2], [3], *[[4, 5]] * 9]}), {}, "row 1 .*'v': a list of length 1"),
         (pd.DataFrame({"a": [1, 2]}, index=[5, 5]), {}, "index repeats 5"),
         (pl.DataFrame({"a": [1, 2], "k": ["x", None]}), {"id": "k"}, "id column 'k' is empty"),
         (pd.DataFrame([[1, 2]], columns=["a", "a"]), {}, "several columns named 'a'"),
@@ -183,3 +186,20 @@ def test_sparse_input_stays_sparse():
     tracemalloc.stop()
     assert error(result, truth) < 0.02
     assert peak < 200e6  # dense, it would take 4 GB
+
+
+@pytest.mark.parametrize("pattern", ["some text here {}", "photo {}", "cut \ud83d off {}"])
+def test_nearly_equal_texts(pattern):
+    truth = ["ab"[row % 2] for row in range(60)]
+    rows = [pattern.format(row) for row in range(60)]
+    assert error(askless.label(rows, truth.__getitem__, text_model="none"), truth) <= 0.05
+
+
+def test_new_rows_that_do_not_fit_are_named():
+    frame = pl.DataFrame({"v": blobs(40)[0].tolist()})
+    result = _after(frame, blobs(40)[1], 20)
+    assert len(result.predict(pl.DataFrame({"v": [None]}))) == 1
+    with pytest.raises(InvalidData, match="a list of length 3"):
+        result.predict(pl.DataFrame({"v": [[1.0, 2, 3]]}))
+    with pytest.raises(InvalidData, match="put it in a list"):
+        result.predict("where is my card? " * 30)

@@ -130,7 +130,7 @@ class Job:
         cache = None if self.path is None else self.path.with_name(self.path.name + "-cache")
         self._pool = pool = Pool(table, options, cache)
         self._learner: Learner = (Assumed if options.assume else Ensemble)(pool, options)
-        records = list(changes(ledger, pool, options, votes))
+        records = list(changes(ledger, pool, options, votes, reuse=self._reuse))
         if len(pool) != len(ledger) or options != ledger.options:
             self._learner.check()
         ledger.record(*records)
@@ -139,6 +139,11 @@ class Job:
     def options(self) -> Options:
         """The options in force: those given, and those that the job file supplied."""
         return self._ledger.options
+
+    @property
+    def classes(self) -> list[Label]:
+        """Every class that was ever declared or given, in an order that never changes."""
+        return list(self._ledger.classes.labels)
 
     def ask(self, count: int = 1) -> list[Question]:
         """Up to `count` questions; none when the job is done. Unanswered ones come again."""
@@ -189,7 +194,9 @@ class Job:
         """
         rows = self._rows_asked(question)
         if len(rows) == 1:
-            self._answer(rows[0], as_label(answer), int(question))
+            # An answer that comes after the budget has gone to other questions counts as given.
+            is_late = self._ledger.room <= 0 and question not in self._ledger.sheet.told
+            self._answer(rows[0], as_label(answer), None if is_late else int(question))
             return
         verdict = as_verdict(answer)
         if self._ledger.sheet.standing(rows).value != (SKIPPED if verdict is None else verdict):
@@ -215,6 +222,10 @@ class Job:
         is_repeat = code == sheet.answers[row] and sheet.origins[row] != COPIED
         if is_repeat and (question is None or question in sheet.told):
             return
+        if code is None and (alike := self._ledger.classes.resembling(str(label))):
+            log.warning(
+                "%r is a new class beside %r. If it is not, correct the answer.", label, alike
+            )
         copies = []
         if self._reuse and self._pool.table.matrix is None:
             twins = np.flatnonzero(self._pool.twins == self._pool.twins[row])

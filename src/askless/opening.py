@@ -1,5 +1,6 @@
 """What opening a job on some rows adds to its journal: options, rows, labels and votes."""
 
+import logging
 import os
 from collections import Counter
 from collections.abc import Iterator
@@ -8,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from askless.errors import InvalidOption
+from askless.arrays import Ints
+from askless.errors import InvalidOption, JobFileError
 from askless.options import Options
 from askless.pool.labels import read_labels
 from askless.pool.pool import Pool
@@ -17,12 +19,23 @@ from askless.questions import UNKNOWN
 from askless.records import Configured, Imported, Record, RowsAdded, Voted
 from askless.store.ledger import Ledger
 
+log = logging.getLogger("askless")
 
-def changes(ledger: Ledger, pool: Pool, options: Options, votes: Any) -> Iterator[Record]:
+
+def changes(
+    ledger: Ledger, pool: Pool, options: Options, votes: Any, *, reuse: bool
+) -> Iterator[Record]:
     """Aligns the pool with the job's rows. Opening twice on the same input changes nothing."""
     is_new = len(ledger) == 0
     columns = pool.content if is_new else ledger.columns
     contents = pool.align(ledger.ids, ledger.contents, columns)
+    if pool.confusable is not None and not reuse:
+        _refuse_confusion(ledger, pool, pool.confusable)
+    if ledger.claims and options.confidence > ledger.options.confidence:
+        log.warning(
+            "This job's earlier audit still counts against its confidence, which cannot rise. "
+            "To raise it, start another job file, with these answers as known labels."
+        )
 
     source = ledger.source
     if ledger.path is not None and pool.table.path is not None:
@@ -44,6 +57,24 @@ def changes(ledger: Ledger, pool: Pool, options: Options, votes: Any) -> Iterato
         cast = Counter(read_votes(votes, [pool.id_of(row) for row in range(len(pool))]))
         if fresh := cast - Counter(map(tuple, ledger.sheet.votes.tolist())):
             yield Voted(np.array(list(fresh.elements())))
+
+
+def _refuse_confusion(ledger: Ledger, pool: Pool, kinds: Ints) -> None:
+    """Equal rows can have different labels, so those that the job has told apart must not swap."""
+    state = np.full(len(pool), UNKNOWN)
+    for block in ledger.frozen:
+        state[block.rows] = block.labels
+    named = [row for rows in ledger.sheet.questions for row in rows]
+    touched = np.union1d(np.flatnonzero(ledger.sheet.origins), named).astype(int)
+    state[touched] = UNKNOWN - 1 - touched
+    distinct = np.unique(np.column_stack([kinds, state])[kinds >= 0], axis=0)[:, 0]
+    if len(mixed := distinct[1:][distinct[1:] == distinct[:-1]]):
+        first, second = pool.positions[kinds == mixed[0]][:2].tolist()
+        raise JobFileError(
+            f"The rows have moved since the job began, and some are equal, such as "
+            f"{pool.table.place(first)} and {pool.table.place(second)}. An answer could land on "
+            "the wrong one. Restore the order, with new rows at the end."
+        )
 
 
 def _new_ids(pool: Pool, start: int) -> list[Any] | None:

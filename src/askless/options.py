@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from numbers import Integral, Real
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -129,7 +130,7 @@ def as_label(answer: object) -> Label | None:
     if answer is None or type(answer).__name__ == "NAType":
         return None
     if isinstance(answer, str):
-        return answer if answer.strip() else None
+        return normalize("NFC", answer).strip() or None
     if isinstance(answer, float) and np.isnan(answer):
         return None
     if isinstance(answer, int | float):

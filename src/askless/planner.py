@@ -8,7 +8,7 @@ import numpy as np
 from askless.arrays import Floats, Ints
 from askless.certify import pacing, sample
 from askless.certify.audit import Audit, errors_allowed, misses_allowed, share_of_delta
-from askless.learners.protocol import Belief
+from askless.learners.protocol import Belief, Theory
 from askless.outlook import Outlook
 from askless.pool.pool import Pool
 from askless.questions import UNKNOWN
@@ -18,7 +18,7 @@ from askless.standing import audit_in_force
 from askless.store.ledger import Ledger
 
 FIRST_BATCH, LEAST_BATCH, GROWTH = 20, 4, 0.1
-REVIEW_EVERY, SPOT_CHECKS = 20, 20
+SPOT_CHECKS = 20
 
 
 def next_step(ledger: Ledger, pool: Pool, outlook: Outlook, wanted: int) -> list[Record]:
@@ -29,18 +29,20 @@ def next_step(ledger: Ledger, pool: Pool, outlook: Outlook, wanted: int) -> list
     if audit is not None and len(due := audit.review(ledger.answers).due):
         return [audit.questions(due[: ledger.room])]
     theory = outlook.fit.theory if ledger.options.assume else None
-    if theory and theory.question and audit is None and not _is_review_due(ledger):
+    if theory and theory.question and not _is_review_due(ledger, theory):
         return [Proposed([list(theory.question)], "learn")]
     step = _Step(ledger, pool, outlook, audit, wanted)
     return step.take() if len(step.free) else []
 
 
-def _is_review_due(ledger: Ledger) -> bool:
+def _is_review_due(ledger: Ledger, theory: Theory) -> bool:
     """A shape asks one question at a time, and judging the pool after each would be slow."""
-    budget = ledger.options.budget
-    if budget is not None and ledger.options.certify and ledger.room <= sample.reserve(budget):
+    options = ledger.options
+    if not options.certify:
+        return False
+    if options.budget is not None and ledger.room <= sample.reserve(options.budget):
         return True
-    return ledger.told >= ledger.estimated_at + max(REVIEW_EVERY, ledger.estimated_at // 4)
+    return theory.settled or bool(ledger.claims)
 
 
 class _Step:
@@ -99,8 +101,9 @@ class _Step:
         return self._learn(plan.left, room)
 
     def _is_pinned(self) -> bool:
-        """Whether the assumed shape has nothing left to learn."""
-        return self.theory is not None and not self.theory.question
+        """Whether the assumed shape has nothing left to learn, and no answer speaks against it."""
+        theory = self.theory
+        return theory is not None and not theory.question and bool(theory.inferred().any())
 
     def _spare(self) -> int:
         """The questions left for learning. A budget that covers every row needs no sample."""
@@ -166,7 +169,8 @@ class _Step:
         return misses_allowed(target, (self.ledger.answers == self.outlook.sought).sum() + expected)
 
     def _learn(self, left: float | None, most: int) -> list[Record]:
-        if self.theory and self.theory.question:
+        # Once a shape only hunts, a batch with forecasts also shows how far its doubts hold.
+        if self.theory and not self.theory.settled:
             return [Proposed([list(self.theory.question)], "learn"), self._estimate(left)]
         proposal = self.outlook.fit.propose(self.rows, min(self.batch, most))
         records: list[Record] = [self._posed(proposal.rows, "learn", proposal.memos)]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import TypeAlias
+from unicodedata import normalize
 
 Label: TypeAlias = str | int | float | bool
 
@@ -31,3 +32,8 @@ def printable(value: object) -> str:
     """Text from the data must not be able to move the cursor, recolour or reorder the screen."""
     text = str(value).replace("\r\n", "\n").expandtabs(4)
     return re.sub("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", "\ufffd", text)
+
+
+def loosely(label: str) -> str:
+    """Labels that agree in this form may well be one class, typed in two ways."""
+    return normalize("NFKC", label).casefold().removesuffix(".")

@@ -4,7 +4,7 @@ import hashlib
 
 import numpy as np
 
-from askless.arrays import Floats
+from askless.arrays import Floats, Ints
 
 
 def _key(*parts: object) -> int:
@@ -17,14 +17,15 @@ def stream(seed: int, purpose: str, step: int = 0) -> np.random.Generator:
     return np.random.default_rng(_key(seed, "stream", purpose, step))
 
 
-def coins(seed: int, claim: int, rows: int) -> Floats:
-    """Each row's audit coin, uniform on [0, 1): a keyed hash of the seed, the claim and the row.
+def coins(seed: int, claim: int, rows: Ints) -> Floats:
+    """The audit coins of one block of rows, uniform on [0, 1).
 
-    Philox is a counter-based generator, and NumPy keeps its raw output fixed across releases. So a
-    row's coin depends neither on the NumPy version nor on how many rows follow it.
+    The key holds the whole block, which is fixed before any of its coins. Keyed by the row alone,
+    a second job that is given the first one's answers would lack exactly the rows with low coins,
+    and its audit would ask nothing.
 
-    >>> bool((coins(0, 1, 3) == coins(0, 1, 1000)[:3]).all())
-    True
+    Philox is a keyed hash of a counter, and NumPy keeps its raw output fixed across releases.
     """
-    bits = np.random.Philox(key=_key(seed, "audit", claim)).random_raw(rows)
+    block = hashlib.blake2b(rows.astype("<i8").tobytes()).hexdigest()
+    bits = np.random.Philox(key=_key(seed, "audit", claim, block)).random_raw(len(rows))
     return (bits >> np.uint64(11)) * 2.0**-53

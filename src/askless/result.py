@@ -3,6 +3,7 @@
 import os
 from collections.abc import Hashable, Sequence
 from copy import deepcopy
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -93,7 +94,10 @@ class Result:
         """Labels for other rows with the same columns. The certificate does not cover them."""
         if not len(self._outlook.evidence.rows):
             raise ModelError("There is no model yet: answer at least one question first.")
-        return self._classes.values(self._outlook.fit.predict(load(new)))
+        table, own = load(new), self._table.frame.columns
+        if isinstance(new, list | tuple) and table.frame.columns == ["text"] and len(own) == 1:
+            table = replace(table, frame=table.frame.rename({"text": own[0]}))
+        return self._classes.values(self._outlook.fit.predict(table))
 
     def to_frame(self) -> Any:
         """The input's columns, plus `askless_label`, `askless_source` and `askless_confidence`.
@@ -108,14 +112,13 @@ class Result:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes `to_frame()` as .csv, .tsv, .xlsx, .parquet or .jsonl, all or nothing."""
         files.check_destination(Path(path), self._table.path, self._job_path)
-        files.write(
-            self._polars(self._table.columns(index=True)), Path(path), added="askless_label"
-        )
+        files.write(self._polars(self._table.columns()), Path(path), added="askless_label")
 
     def _polars(self, frame: pl.DataFrame) -> pl.DataFrame:
+        unlabelled = np.flatnonzero(np.isnan(self.confidence) & (self.source != "skipped"))
         added = (
             pl.Series(self.labels.tolist(), strict=False),
-            pl.Series(self.source.tolist()),
+            pl.Series(self.source.tolist()).scatter(unlabelled, None),
             pl.Series(self.confidence.round(4), nan_to_null=True),
         )
         kept = [column for column in frame.get_columns() if column.name not in RESULT_COLUMNS]

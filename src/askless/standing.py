@@ -24,6 +24,8 @@ def audit_in_force(ledger: Ledger) -> Audit | None:
         budget = options.budget
         # A little more budget would buy a smaller sample, and so a worse certificate.
         spent = budget is not None and budget - (claim.budget or 0) < sample.reserve(budget)
+        if budget != claim.budget and ledger.room >= (ledger.answers == UNKNOWN).sum():
+            return None
         return (
             audit if spent and claim.goal == options.goal() and claim.rows == len(ledger) else None
         )

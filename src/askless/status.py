@@ -34,7 +34,9 @@ class Status:
         counts = f"{self.rows:,} rows, {self.questions:,} questions"
         counts += "".join(f", {n:,} {what}" for n, what in self._extras() if n)
         lines = [counts + "."]
-        if self.estimated_error is not None:
+        if self.estimated_error is not None and (
+            not self.certificate or self.certificate.max_wrong
+        ):
             lines.append(f"Estimate, not a guarantee: about {self.estimated_error:.1%} wrong.")
         if self.certificate is not None:
             return "\n".join([*lines, f"Certified. {self.certificate}"])

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from asking import interview
 
 from askless.shapes.box import Box
 from askless.shapes.intervals import Interval, Intervals
@@ -10,6 +9,7 @@ from askless.shapes.noisy import NoisyInterval, NoisyThreshold
 from askless.shapes.protocol import Compared, Labelled
 from askless.shapes.threshold import Threshold
 from askless.shapes.tree import Tree
+from tests.shapes.asking import interview
 
 TRUTHS = {
     Threshold: lambda x: x[:, 0] < 0.6,

@@ -61,7 +61,7 @@ class Audit:
         self.claim = claim
         self.walk = _joined(blocks)
         self._seen = np.repeat([b.seen for b in blocks], [len(b.rows) for b in blocks])
-        self._coins = coins(seed, claim.number, int(self.walk.rows.max(initial=0)) + 1)
+        self._coins = np.concatenate([[], *(coins(seed, claim.number, b.rows) for b in blocks)])
 
     def free(self, answers: Ints) -> Ints:
         """The rows that have neither an answer nor a coin. Only these may be predicted anew."""
@@ -91,10 +91,10 @@ class Audit:
         rows = walk.rows[places]
         against = faults(walk.labels[places], answers[rows], claim.positive)
         if claim.rates:
-            asked, caught = ladder.climb(np.array(claim.rates), self._coins[rows], against)
+            asked, caught = ladder.climb(np.array(claim.rates), self._coins[places], against)
         else:
             asked = np.zeros(len(rows), dtype=bool)
-            asked[np.argsort(self._coins[rows], kind="stable")[: claim.size]] = True
+            asked[np.argsort(self._coins[places], kind="stable")[: claim.size]] = True
             caught = int((asked & against).sum())
         due = places[asked & (answers[rows] == UNKNOWN)]
         if len(due) or len(self.free(answers)):

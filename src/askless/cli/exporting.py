@@ -4,7 +4,7 @@ from contextlib import closing
 from pathlib import Path
 
 from askless.cli.printing import print_status, reporting, say
-from askless.errors import AsklessError
+from askless.errors import AsklessError, ModelError
 from askless.job import Job
 from askless.outlook import Outlook
 from askless.pool import files
@@ -27,7 +27,12 @@ def export_job(path: Path, out: Path, data: Path | None, as_json: bool) -> None:
         except AsklessError as error:
             if data is not None:
                 raise
-            say(f"{error}\nWriting only ids and the labels on file. Name the rows with --data.")
+            remedy = "" if isinstance(error, ModelError) else " Name the rows with --data."
+            if out.exists():
+                raise AsklessError(
+                    f"{error}{remedy} Or choose a new --out for the ids and the labels on file."
+                ) from error
+            say(f"{error}{remedy}\nWriting only the ids and the labels on file.")
             result, standing = Result(ledger, Outlook(ledger, None), None), status(ledger)
         result.save(out)
     say(f"Wrote {out}.")

@@ -142,10 +142,11 @@ class ShapeFit:
         return Belief(labels, doubt.astype(np.float32), sought.astype(np.float32))
 
     def propose(self, rows: Ints, count: int) -> Proposal:
-        """For when the shape has no question of its own: the most doubtful rows, ties at random."""
+        """Half by doubt, and half at random, which is what would expose a false shape."""
         rng = stream(self._learner.options.seed, "doubtful", len(self._evidence.log))
-        rows = rng.permutation(rows)
-        chosen = rows[np.argsort(-self.judge(rows).doubt, kind="stable")[:count]]
+        doubt = self.judge(rows).doubt.astype(float)
+        odds = doubt + doubt.mean() + 1e-12
+        chosen = rng.choice(rows, min(count, len(rows)), replace=False, p=odds / odds.sum())
         return Proposal(chosen, np.zeros((len(chosen), 0), np.float32))
 
     def likely(self, row: int, count: int) -> Ints:

@@ -37,7 +37,7 @@ class Comparer:
         return self._ranking.label_slope * scores
 
     def pairs(self, rows: Ints, budget: int, cost: float, rng: np.random.Generator) -> Ints:
-        """The comparisons among doubtful `rows` that are worth more than the labels they displace."""
+        """The comparisons among doubtful `rows` that are worth more than labels."""
         doubt = expit(-np.abs(self.log_odds(self._atlas.place(rows))))
         rows = rows[selection.shortlist(doubt**2, max(SHORTLIST, round(3 * budget / cost)), rng)[0]]
         views, asked = self._atlas.place(rows).views, self._evidence.comparisons

@@ -51,6 +51,7 @@ class Members:
                 points = points @ reweighed(slopes, power=0.75, floor=0.18)
             steps = graph.walk(points, self._atlas.candidates)
             points = graph.smooth(points, steps, 0.8)
+            points -= points.mean(axis=0)
             self._terrains = {key: Terrain(steps, points * unit_scale(points))}
         return self._terrains[key]
 

@@ -47,7 +47,9 @@ class Ridge:
         self._kernel = kernel
         self.points = points
         self._terms = terms
-        gram = kernel(points, points).astype(np.float64)
+        # In single precision, rounding can leave the kernel of near-equal points indefinite.
+        precise = points.astype(np.float64)
+        gram = kernel(precise, precise)
         np.fill_diagonal(gram, 1 + ridge)
         if terms is not None:
             gram += TERM_WEIGHT * _overlaps(terms)

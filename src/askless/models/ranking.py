@@ -10,7 +10,7 @@ from scipy.special import expit
 from askless.arrays import Floats, Ints, Mask, Sparse
 
 # Prior spreads of the weights, in log-odds, for points at unit scale and terms of unit length.
-POINT_SPREAD, TERM_SPREAD, BIAS_SPREAD = 8.0, 4.0, 3.0
+POINT_SPREAD, TERM_SPREAD, BIAS_SPREAD = 8.0, 4.0, 8.0
 # How sharply each kind of answer follows the score. Raters whose cut-offs differ blunt the labels.
 LABEL_SLOPES, PAIR_SLOPES = (0.5, 1.0), (0.2, 0.45, 0.7, 1.1)
 
@@ -38,14 +38,14 @@ def fit_ranking(points: Floats, terms: Sparse | None, answers: Sparse, is_pair: 
     The slopes are those under which the answers are likeliest.
     """
     design, best = _design(points), None
-    weights = np.zeros(design.shape[1])
+    weights: Floats = np.zeros(design.shape[1])
     for slopes in product(LABEL_SLOPES, PAIR_SLOPES if is_pair.any() else [0.7]):
         scaled = answers.multiply(np.array(slopes)[is_pair.astype(int), None]).tocsr()
         weights, loss = _minimise(design, None, scaled, weights)
         chances = expit(scaled @ (design @ weights))
         links = scaled.T @ scaled.multiply((chances * (1 - chances))[:, None])
         hessian = design.T @ (links @ design) + np.eye(design.shape[1])
-        # With few answers, stay near one rater's answers: a difference has twice a label's variance.
+        # With few answers, stay near 0.7: a difference has twice a label's variance.
         surprise = (
             loss + np.linalg.slogdet(hessian)[1] / 2 + 2 * np.log(slopes[1] / slopes[0] / 0.7) ** 2
         )

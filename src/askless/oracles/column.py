@@ -42,6 +42,8 @@ class ColumnOracle:
     def measure(self, result: Result) -> dict[str, float]:
         """The result's true error, and its true recall if that was certified."""
         labels, truth = self._encode(result.labels.tolist()), self._codes
+        if (labels < 0).all():
+            return {}
         measured = {"true_error": float(np.mean((labels != truth) & (labels >= 0) & (truth >= 0)))}
         positive = result.certificate.positive if result.certificate else None
         if positive is not None and (code := self._classes.find(positive)) in truth:

@@ -45,22 +45,29 @@ def keys_for(classes: Sequence[Label]) -> dict[str, Label]:
 
 
 class Menu:
-    """`likely` is shown, with nothing selected, when there are more classes than digits.
+    """Lists `keys`, with nothing selected. With `typing`, letters search all `classes`.
 
     A `closed` menu takes no new class.
     """
 
     def __init__(
-        self, classes: Sequence[Label], likely: Sequence[Label], *, closed: bool = False
+        self,
+        keys: dict[str, Label],
+        classes: Sequence[Label],
+        *,
+        typing: bool = False,
+        closed: bool = False,
     ) -> None:
-        self._classes, self._likely, self._closed = classes, likely, closed
-        self._always_typing = not 0 < len(classes) <= len(DIGITS)
+        self._listed, self._classes = list(keys.values()), classes
+        self._always_typing, self._closed = typing, closed
+        # A digit cannot both choose a class and begin another's name.
+        begins_name = any(
+            str(c)[0].isdigit() and (str(c) not in keys or len(str(c)) > 1) for c in classes
+        )
+        self._keys = {} if typing and begins_name else keys
         self._naming = False
         self._text = ""
         self._selected: int | None = None
-        self._keys = {} if self._always_typing else keys_for(classes)
-        if self._always_typing and not any(str(label)[0].isdigit() for label in classes):
-            self._keys = keys_for(likely)
 
     def run(self, output: Output) -> Choice | Command:
         bindings = KeyBindings()
@@ -130,7 +137,7 @@ class Menu:
 
     def _choices(self) -> list[Choice]:
         if not self._text:
-            return [] if self._naming else [Choice(label) for label in self._likely]
+            return [] if self._naming else [Choice(label) for label in self._listed]
         typed = self._text.strip()
         words = typed.casefold().split()
         names = {label: str(label).casefold() for label in self._classes}
@@ -172,11 +179,11 @@ class Menu:
                 ("", "\n"),
             ]
         searching = self._classes and not self._naming
-        prompt = f"Type to search {len(self._classes)} classes" if searching else "Name the class"
+        prompt = "Type a class, old or new" if searching else "Name the class"
         return [
             *parts,
             ("bold", f" {prompt}: "),
             ("", printable(self._text)),
             ("reverse", " "),
-            (FAINT, "\n Enter choose   Esc clear   Ctrl+  N new class   S skip   U undo   C quit"),
+            (FAINT, "\n Enter choose   Ctrl+N new class   Ctrl+S skip   Ctrl+U undo   Ctrl+C quit"),
         ]

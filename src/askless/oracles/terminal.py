@@ -15,7 +15,7 @@ from rich.table import Table
 from rich.text import Text
 
 from askless.job import Job
-from askless.oracles.menu import DIGITS, Choice, Command, Menu
+from askless.oracles.menu import DIGITS, Choice, Command, Menu, keys_for
 from askless.questions import Label, Question, printable
 from askless.status import Status
 
@@ -27,7 +27,6 @@ NOTICEABLE_WAIT = 0.5
 
 def converse(job: Job, console: Console, busy: Callable[[], AbstractContextManager[Any]]) -> bool:
     """Asks until the job is done (True) or the person quits (False)."""
-    classes: list[Label] = []  # only ever grows, so that no key changes its meaning
     output = create_output(sys.stderr)
     waiting_since = -NOTICEABLE_WAIT
     while True:
@@ -35,8 +34,7 @@ def converse(job: Job, console: Console, busy: Callable[[], AbstractContextManag
             if not (questions := job.ask()):
                 return True
             question, status = questions[0], job.status()
-            classes += [label for label in status.classes if label not in classes]
-            menu = _menu(job, question, classes)
+            menu = _menu(job, question, status)
         if time.monotonic() - waiting_since > NOTICEABLE_WAIT and sys.stdin.isatty():
             _drop_keys_typed_blind()
         console.print()
@@ -50,10 +48,18 @@ def converse(job: Job, console: Console, busy: Callable[[], AbstractContextManag
         console.print(Text(f" → {printable(_record(job, question, outcome))}", style="green"))
 
 
-def _menu(job: Job, question: Question, classes: list[Label]) -> Menu:
+def _menu(job: Job, question: Question, status: Status) -> Menu:
     if len(question.rows) == 2:
-        return Menu(list(VERDICTS), [], closed=True)
-    return Menu(classes, job.likely(question) if len(classes) > len(DIGITS) else [])
+        return Menu(keys_for(list(VERDICTS)), list(VERDICTS), closed=True)
+    classes, declared = list(status.classes), job.options.classes or []
+    if len(job.classes) <= len(DIGITS):
+        # Keys follow every class that there ever was, so that none changes its meaning.
+        keys = {key: label for key, label in keys_for(job.classes).items() if label in classes}
+        # Someone who types the classes' names would go on typing, and hit s, u or q.
+        return Menu(keys, classes, typing=len(declared) < 2)
+    likely = job.likely(question)
+    likely += [label for label in classes if label not in likely][: 9 - len(likely)]
+    return Menu(keys_for(sorted(likely, key=str)), classes, typing=True)
 
 
 def _record(job: Job, question: Question, outcome: Choice | Command) -> str:

@@ -33,12 +33,13 @@ class Column:
     name: str
     kind: Kind
     spelling: str = ""
+    width: int = 1
 
     def numbers(self, table: Table) -> Floats:
         """A number, date or vector column as floats, one row per row, NaN where missing."""
         cells = table.column(self.name, "The model")
         if self.kind == "vector":
-            values = _vectors(cells, table)
+            values = _vectors(cells, self.width, table)
         elif self.kind == "date":
             dates = _dates(cells, self.spelling)
             parts = dates.dt.epoch("s"), dates.dt.month(), dates.dt.weekday(), dates.dt.hour()
@@ -92,17 +93,22 @@ def parse_numbers(cells: pl.Series, decimal: str = ".") -> pl.Series:
 def _dates(cells: pl.Series, spelling: str) -> pl.Series:
     if cells.dtype.is_temporal():
         return cells.cast(pl.Datetime("us"))
-    return as_text(cells).str.to_datetime(spelling or None, time_unit="us", strict=False)
+    text = as_text(cells)
+    spelling = spelling or _date_format(text.drop_nulls()) or DATE_FORMATS[0]
+    return text.str.to_datetime(spelling, time_unit="us", strict=False)
 
 
-def _vectors(cells: pl.Series, table: Table) -> Floats:
+def _vectors(cells: pl.Series, width: int, table: Table) -> Floats:
+    if not cells.dtype.is_nested() and cells.null_count() < len(cells):
+        raise InvalidData(
+            f"{table.name}, column {cells.name!r}: the cells must be lists of numbers."
+        )
     lists = cells.cast(pl.List(pl.Float32))
     lengths = lists.list.len()
-    width = int(lengths.drop_nulls()[0])
     if len(odd := (lengths != width).arg_true()):
         raise InvalidData(
-            f"{table.place(odd[0])}, column {cells.name!r}: {lengths[odd[0]]} numbers where other "
-            f"rows have {width}. Make the lists equally long, or ignore the column."
+            f"{table.place(odd[0])}, column {cells.name!r}: a list of length {lengths[odd[0]]}, "
+            f"where other rows have {width}. Make the lists equally long, or ignore the column."
         )
     return lists.fill_null([np.nan] * width).list.to_array(width).to_numpy()
 
@@ -112,7 +118,10 @@ def classify(cells: pl.Series, *, chosen: bool, alone: bool = False) -> Column:
     chosen = chosen or alone
     name, dtype = cells.name, cells.dtype
     if isinstance(dtype, pl.List | pl.Array) and dtype.inner.is_numeric():
-        return Column(name, "vector" if cells.null_count() < len(cells) else "constant")
+        lengths = cells.cast(pl.List(dtype.inner)).list.len().drop_nulls()
+        width = max(lengths.mode(), default=0)
+        if width and (lengths == width).sum() >= 0.9 * len(lengths):  # else they are tags
+            return Column(name, "vector", width=width)
     if dtype == pl.Date or dtype == pl.Datetime:
         return Column(name, "date" if cells.n_unique() > 1 else "constant")
     if dtype.is_numeric() or dtype == pl.Boolean or dtype == pl.Duration:

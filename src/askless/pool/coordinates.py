@@ -20,12 +20,11 @@ class Coordinates:
         if table.matrix is not None:
             self.names = [f"x{i}" for i in range(table.matrix.shape[1])]
         else:
-            self.names = []
-            for column in self._columns:
-                width = column.numbers(table).shape[1]
-                self.names += (
-                    [column.name] if width == 1 else [f"{column.name}[{i}]" for i in range(width)]
-                )
+            self.names = [
+                column.name if column.kind == "number" else f"{column.name}[{i}]"
+                for column in self._columns
+                for i in range(column.width)
+            ]
         if not 1 <= len(self.names) <= (1 if single else MAX_COLUMNS):
             need = "one column" if single else f"1 to {MAX_COLUMNS:,} columns"
             have = self.describe() if self.names else "none"

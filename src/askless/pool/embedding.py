@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from sklearn.preprocessing import normalize
 
 from askless.arrays import Floats
 from askless.errors import ModelError
@@ -61,14 +62,14 @@ class Encoder:
         return vectors[[place[text] for text in texts]]
 
     def _run(self, batch: list[list[int]]) -> Floats:
-        ids = np.zeros((len(batch), len(batch[-1])), dtype=np.int64)
+        ids = np.zeros((len(batch), max(1, len(batch[-1]))), dtype=np.int64)
         mask = np.zeros_like(ids)
         for i, row in enumerate(batch):
             ids[i, : len(row)], mask[i, : len(row)] = row, 1
         inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
         wanted = {node.name: inputs[node.name] for node in self._session.get_inputs()}
         summed = np.einsum("btd,bt->bd", self._session.run(None, wanted)[0], mask.astype("f4"))
-        return np.asarray(summed / np.linalg.norm(summed, axis=1, keepdims=True), dtype=np.float32)
+        return np.asarray(normalize(summed), dtype=np.float32)
 
 
 def _locate(model: str, names: Sequence[str]) -> str:

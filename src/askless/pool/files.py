@@ -7,6 +7,7 @@ import os
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import date, time
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ import numpy as np
 import polars as pl
 
 from askless.errors import InvalidData, InvalidOption
+from askless.pool import cells
 from askless.pool.delimited import SAMPLE_RECORDS, header_position, named, read_delimited, read_text
 
 log = logging.getLogger("askless")
@@ -45,13 +47,19 @@ def _read_xlsx(path: Path) -> pl.DataFrame:
     except fastexcel.FastExcelError as error:
         raise ValueError(error) from error
     body = body.filter(~pl.all_horizontal(pl.all().is_null()))
-    return named([_whole(column) for column in body.get_columns()], top[at], path)
+    return named([_as_typed(column) for column in body.get_columns()], top[at], path)
 
 
-def _whole(column: pl.Series) -> pl.Series:
-    """A spreadsheet keeps every number as a float, but its user typed 7, not 7.0."""
-    if column.dtype.is_float() and ((column == column.round()) & (column.abs() < 2**53)).all():
-        return column.cast(pl.Int64)
+def _as_typed(column: pl.Series) -> pl.Series:
+    """A sheet keeps 7 as 7.0, and a date or a time of day as a moment."""
+    if column.dtype.is_float():
+        is_whole = (column == column.round()) & (column.abs() < cells.EXACT_IN_A_FLOAT)
+        return column.cast(pl.Int64) if is_whole.all() else column
+    if column.dtype == pl.Datetime:
+        if (column.dt.year() < 1900).all():
+            return column.dt.time()
+        if (column == column.dt.truncate("1d")).all():
+            return column.dt.date()
     return column
 
 
@@ -66,7 +74,7 @@ def _read_jsonl(path: Path) -> pl.DataFrame:
             raise InvalidData(f"{path}, line {number}: not JSON ({error.msg}).") from error
         if not isinstance(rows[-1], dict):
             raise InvalidData(f"{path}, line {number}: each line must be one JSON object.")
-    return pl.from_dicts(rows, infer_schema_length=None, strict=False) if rows else pl.DataFrame()
+    return cells.frame_of(rows)
 
 
 READERS: dict[str, Callable[[Path], Any]] = {
@@ -83,8 +91,9 @@ READERS: dict[str, Callable[[Path], Any]] = {
 def read(path: Path) -> Any:
     """A Polars frame, or a memory-mapped array for `.npy`."""
     suffix = path.suffix.lower()
-    if not path.is_file():
-        raise InvalidData(f"There is no file {path}.")
+    if not os.path.isfile(path):  # noqa: PTH113  (Path.is_file raises on a very long name)
+        hint = "" if suffix in READERS else " To give a text as a row, put it in a list."
+        raise InvalidData(f"There is no file {path!s:.200}.{hint}")
     if suffix not in READERS:
         raise InvalidData(f"{path}: askless reads {', '.join(READERS)} files. Save it as one.")
     try:
@@ -96,19 +105,14 @@ def read(path: Path) -> Any:
         raise InvalidData(f"{path} cannot be read as {suffix}: {cause}") from error
 
 
-def _flat(frame: pl.DataFrame) -> pl.DataFrame:
-    """Lists and objects as JSON text, for formats whose cells hold one value."""
-    return frame.with_columns(
-        pl.Series(c.name, [v if v is None else json.dumps(v, default=str) for v in c.to_list()])
-        for c in frame.get_columns()
-        if c.dtype.is_nested()
-    )
-
-
 def _write_xlsx(frame: pl.DataFrame, path: Path) -> None:
     import xlsxwriter
 
-    frame = _flat(frame)
+    frame = cells.spelled_out(frame, nested=True).with_columns(
+        column.cast(pl.String)
+        for column in frame.get_columns()
+        if column.dtype.is_integer() and (column.cast(pl.Float64).abs() >= 1e15).any()
+    )
     texts = [c for c in frame.get_columns() if c.dtype == pl.String]
     if len(frame) > XLSX_ROWS or any((c.str.len_chars() > XLSX_CELL).any() for c in texts):
         raise InvalidOption(
@@ -125,16 +129,21 @@ def _write_xlsx(frame: pl.DataFrame, path: Path) -> None:
     with xlsxwriter.Workbook(path, settings) as book:
         sheet = book.add_worksheet()
         sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
+        for kind, spelling in ((date, "yyyy-mm-dd"), (time, "hh:mm:ss")):
+            style = book.add_format({"num_format": spelling})
+            sheet.add_write_handler(kind, lambda s, *cell, f=style: s.write_datetime(*cell[:3], f))
         for number, row in enumerate([frame.columns, *frame.rows()]):
             sheet.write_row(number, 0, row)
 
 
 WRITERS: dict[str, Callable[[pl.DataFrame, Path], None]] = {
-    ".csv": lambda frame, path: _flat(frame).write_csv(path),
-    ".tsv": lambda frame, path: _flat(frame).write_csv(path, separator="\t"),
+    ".csv": lambda frame, path: cells.spelled_out(frame, nested=True).write_csv(path),
+    ".tsv": lambda frame, path: cells.spelled_out(frame, nested=True).write_csv(
+        path, separator="\t"
+    ),
     ".xlsx": _write_xlsx,
     ".parquet": lambda frame, path: frame.write_parquet(path),
-    ".jsonl": lambda frame, path: frame.write_ndjson(path),
+    ".jsonl": lambda frame, path: cells.spelled_out(frame, nested=False).write_ndjson(path),
 }
 
 

@@ -1,12 +1,11 @@
 """Reads a column of labels."""
 
 from collections.abc import Sequence
-from unicodedata import normalize
 
 from askless.errors import InvalidAnswer, InvalidData
 from askless.options import as_label
-from askless.pool.table import Table
-from askless.questions import Label
+from askless.pool.table import RESULT_COLUMNS, Table
+from askless.questions import Label, loosely
 
 
 def read_labels(
@@ -18,15 +17,21 @@ def read_labels(
     class mistyped or two classes, so they are refused unless both are declared.
     """
     exact = set(declared or [])
-    spellings = {_loosely(label): label for label in exact if isinstance(label, str)}
+    spellings = {loosely(label): label for label in exact if isinstance(label, str)}
     labels: list[Label | None] = []
-    for row, cell in enumerate(table.column(column, option).to_list()):
+    cells = table.column(column, option)
+    label_column, source_column, _ = RESULT_COLUMNS
+    if column == label_column and source_column in table.frame.columns:
+        # Our own output: its predictions are not answers.
+        answered = table.frame[source_column].cast(str).is_in(["asked", "given"])
+        cells = cells.clone().scatter((~answered.fill_null(True)).arg_true(), None)
+    for row, cell in enumerate(cells.to_list()):
         try:
-            label = as_label(normalize("NFC", cell).strip() if isinstance(cell, str) else cell)
+            label = as_label(cell)
         except InvalidAnswer as error:
             raise InvalidData(f"{table.place(row)}, column {column!r}: {error}") from error
         if isinstance(label, str) and label not in exact:
-            usual = spellings.setdefault(_loosely(label), label)
+            usual = spellings.setdefault(loosely(label), label)
             if usual != label:
                 raise InvalidData(
                     f"{table.place(row)}, column {column!r}: {label!r} differs from {usual!r} only "
@@ -34,7 +39,3 @@ def read_labels(
                 )
         labels.append(label)
     return labels
-
-
-def _loosely(label: str) -> str:
-    return normalize("NFKC", label).casefold().removesuffix(".")

@@ -31,6 +31,8 @@ class Pool:
         self.table = table
         self.ids = table.ids(options.id)
         self.positions: Ints = np.arange(len(table))
+        #: If rows had to be found by content: a number for each set of equal rows, else -1.
+        self.confusable: Ints | None = None
         self._options = options
         self._cache = cache
         named = {
@@ -72,7 +74,9 @@ class Pool:
         now = identity.contents(table, columns)
         if not len(contents):
             return now
-        found = identity.match((ids, contents), (self.ids, now), by_id=self._options.id is not None)
+        found, ids_suffice = identity.match(
+            (ids, contents), (self.ids, now), by_id=self._options.id is not None
+        )
         fresh = np.setdiff1d(np.arange(len(table)), found)
         if len(missing := np.flatnonzero(found < 0)):
             first = ids[missing[0]]
@@ -85,6 +89,11 @@ class Pool:
                 f"{change}{more}. {way_out}"
             )
         self.positions = np.concatenate([found, fresh])
+        if not ids_suffice:
+            _, kinds, sizes = np.unique(
+                now[self.positions], return_inverse=True, return_counts=True
+            )
+            self.confusable = np.where(sizes[kinds] > 1, kinds, -1)
         return np.asarray(now[fresh])
 
     @cached_property

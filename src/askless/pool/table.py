@@ -13,7 +13,7 @@ from scipy import sparse
 
 from askless.arrays import Ints, Matrix
 from askless.errors import InvalidData, InvalidOption
-from askless.pool import files
+from askless.pool import cells, files
 
 RESULT_COLUMNS = ("askless_label", "askless_source", "askless_confidence")
 
@@ -44,6 +44,8 @@ class Table:
         """The `id` column if named, else the pandas index, else the positions."""
         if column is not None:
             ids, origin = self.column(column, "id").to_list(), f"id column {column!r}"
+            if self.pandas is not None:  # the user's own objects, such as UUIDs
+                ids = self.pandas.iloc[:, self.frame.columns.index(column)].to_list()
             if self.frame[column].dtype.is_nested():
                 raise InvalidData(f"{self.name}: the {origin} must hold one value in each cell.")
         elif self.pandas is not None:
@@ -52,7 +54,7 @@ class Table:
             return range(len(self))
         first: dict[Hashable, int] = {}
         for row, value in enumerate(ids):
-            if value is None or (isinstance(value, float) and np.isnan(value)):
+            if value is None or type(value).__name__ == "NAType" or value != value:
                 raise InvalidData(f"{self.place(row)}: the {origin} is empty. Give it an id.")
             if first.setdefault(value, row) != row:
                 way = "Name another column" if column else "Call reset_index(drop=True) on it"
@@ -67,20 +69,21 @@ class Table:
             return f"{self.name}, row {row + 1}"
         return f"{self.name}, row {row} (counting from 0)"
 
-    def columns(self, *, index: bool = False) -> pl.DataFrame:
-        """The rows as a frame, after a pandas index if wanted. A sparse matrix gives none."""
+    def columns(self) -> pl.DataFrame:
+        """The rows as a frame, after a pandas index of note. A sparse matrix gives none."""
         if self.matrix is not None and not sparse.issparse(self.matrix):
-            return pl.from_numpy(
-                self.matrix, [f"x{i}" for i in range(self.matrix.shape[1])], orient="row"
-            )
-        if index and self.pandas is not None and not self.pandas.index.equals(self._positions()):
-            name = str(self.pandas.index.name or "index")
-            if name not in self.frame.columns:
-                return pl.DataFrame([_series(name, self.pandas.index), *self.frame.get_columns()])
-        return self.frame
-
-    def _positions(self) -> Any:
-        return sys.modules["pandas"].RangeIndex(len(self))
+            names = [f"x{i}" for i in range(self.matrix.shape[1])]
+            return pl.from_numpy(self.matrix, names, orient="row")
+        if self.pandas is None or self.pandas.index.to_list() == list(range(len(self))):
+            return self.frame
+        levels: list[pl.Series] = []
+        for number, name in enumerate(self.pandas.index.names):
+            level = _from_pandas("index", self.pandas.index.get_level_values(number).to_series())
+            name = str(name or "index")
+            while name in self.frame.columns or any(name == other.name for other in levels):
+                name += "_"
+            levels.append(level.alias(name))
+        return pl.DataFrame([*levels, *self.frame.get_columns()])
 
     def dense(self, rows: Ints | slice) -> Any:
         assert self.matrix is not None
@@ -104,7 +107,7 @@ def load(data: Any) -> Table:
     if isinstance(data, pl.DataFrame):
         table = Table(name, data, path=path)
     elif pandas and isinstance(data, pandas.DataFrame):
-        table = Table(name, _from_pandas(data), pandas=data.copy(deep=False))
+        table = Table(name, _frame_of(data), pandas=data.copy(deep=False))
     elif sparse.issparse(data):
         table = Table(name, pl.DataFrame(), sparse.csr_matrix(data, dtype=np.float64, copy=True))
         table.matrix.sum_duplicates()  # type: ignore[union-attr]
@@ -122,6 +125,8 @@ def load(data: Any) -> Table:
 
 
 def _from_sequence(data: Any, name: str, path: Path | None) -> Table:
+    if not isinstance(data, np.ndarray) and all(isinstance(row, dict) for row in data):
+        return Table(name, cells.frame_of(data))
     if not isinstance(data, np.ndarray):
         has_text = any(isinstance(item, str) for item in data)
         try:
@@ -138,31 +143,24 @@ def _from_sequence(data: Any, name: str, path: Path | None) -> Table:
         columns = {"text": data}
     else:
         columns = {f"x{i}": column for i, column in enumerate(data.reshape(len(data), -1).T)}
-    return Table(name, pl.DataFrame([_series(*item) for item in columns.items()]), path=path)
+    return Table(
+        name, pl.DataFrame([cells.column_of(*item) for item in columns.items()]), path=path
+    )
 
 
-def _from_pandas(data: Any) -> pl.DataFrame:
+def _frame_of(data: Any) -> pl.DataFrame:
     """Column by column, as Polars's own conversion needs PyArrow and refuses mixed columns."""
     names = [str(name) for name in data.columns]
     if len(set(names)) < len(names):
         twice = next(name for name in names if names.count(name) > 1)
         raise InvalidData(f"The data has several columns named {twice!r}. Rename all but one.")
-    columns = []
-    for name, (_, column) in zip(names, data.items(), strict=True):
-        if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
-            columns.append(pl.Series(name, column.to_numpy(), nan_to_null=True))
-        else:
-            columns.append(_series(name, column.astype(object).where(column.notna(), None)))
-    return pl.DataFrame(columns)
+    return pl.DataFrame([_from_pandas(str(name), column) for name, column in data.items()])
 
 
-def _series(name: str, cells: Any) -> pl.Series:
-    """Python objects as a column. A mix of kinds becomes text, which is parsed like a file's."""
-    values = [
-        cell.tolist() if isinstance(cell, np.generic | np.ndarray) else cell for cell in cells
-    ]
-    values = [None if isinstance(v, float) and np.isnan(v) else v for v in values]
-    kinds = {type(value) for value in values} - {type(None)}
-    if kinds <= {int, float} or kinds == {bool} or kinds == {list}:
-        return pl.Series(name, values, strict=False)
-    return pl.Series(name, [v if v is None else str(v) for v in values], dtype=pl.String)
+def _from_pandas(name: str, column: Any) -> pl.Series:
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+        return pl.Series(name, column.to_numpy(), nan_to_null=True)
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "mM":
+        unit = "ns" if "[ns]" in column.dtype.name else "us"  # Polars has no unit of seconds
+        return pl.Series(name, column.dt.as_unit(unit).to_numpy())
+    return cells.column_of(name, column.astype(object).where(column.notna(), None))

@@ -3,6 +3,8 @@
 from collections.abc import Hashable, Sequence
 from typing import Any
 
+import numpy as np
+
 from askless.errors import InvalidData
 from askless.pool.table import load
 
@@ -12,26 +14,22 @@ def read_votes(votes: Any, ids: Sequence[Hashable]) -> list[tuple[int, int]]:
 
     `votes` is a file or frame with the columns `winner` and `loser`, or a sequence of such pairs.
     """
-    if isinstance(votes, list | tuple) or hasattr(votes, "flat"):
-        if any(
-            isinstance(vote, str) or not hasattr(vote, "__len__") or len(vote) != 2
-            for vote in votes
-        ):
+    table = None
+    if isinstance(votes, list | tuple | np.ndarray):
+        pairs = list(votes)
+        if any(not isinstance(vote, list | tuple | np.ndarray) or len(vote) != 2 for vote in pairs):
             raise InvalidData("Each vote must be a pair of row ids: the winner, then the loser.")
-        pairs, place = list(votes), lambda number: f"Vote {number} (counting from 0)"
     else:
         table = load(votes)
-        pairs = list(
-            zip(*(table.column(name, "votes") for name in ("winner", "loser")), strict=True)
-        )
-        place = table.place
+        pairs = list(zip(*(table.column(n, "votes") for n in ("winner", "loser")), strict=True))
     rows = {str(row_id): row for row, row_id in enumerate(ids)}
 
     def find(number: int, row_id: object) -> int:
         row = rows.get(str(row_id), rows.get(str(row_id).strip()))
         if row is None:
+            place = f"Vote {number} (counting from 0)" if table is None else table.place(number)
             raise InvalidData(
-                f"{place(number)}: no row has the id {row_id!r}. Votes name rows by the id column, "
+                f"{place}: no row has the id {row_id!r}. Votes name rows by the id column, "
                 "or without one by position from 0."
             )
         return row

@@ -32,7 +32,7 @@ class Solution(Protocol):
 
     @property
     def conflict(self) -> Sequence[int]:
-        """Places of a few facts that cannot all hold under the shape; if any, nothing else counts."""
+        """Places of a few facts that cannot all hold under the shape; nothing else then counts."""
 
     @property
     def question(self) -> tuple[int, ...]:
@@ -54,4 +54,4 @@ class Solution(Protocol):
 
 class Shape(Protocol):
     def solve(self, facts: Sequence[Fact]) -> Solution:
-        """Depends only on the facts, in order, and the seed; is quick if they extend the last ones."""
+        """Depends only on the facts, in order, and the seed; quick if they extend the last."""

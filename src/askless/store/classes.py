@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from askless.arrays import Ints
-from askless.questions import Label
+from askless.questions import Label, loosely
 
 
 class Classes:
@@ -40,6 +40,9 @@ class Classes:
             self.labels[code] = label
         self._codes[label] = code
         return code
+
+    def resembling(self, text: str) -> Label | None:
+        return next((c for c in self.labels if loosely(str(c)) == loosely(text)), None)
 
     def has_names(self) -> bool:
         """Whether some class is a word, and not a number or a boolean."""

@@ -16,6 +16,8 @@ from askless.store.classes import Classes
 from askless.store.journal import Journal
 from askless.store.sheet import ASKED, COPIED, GIVEN, Entry, Sheet
 
+Writing = list[tuple[tuple[int, ...], Entry]]
+
 
 class Ledger:
     def __init__(self, path: Path | None) -> None:
@@ -32,9 +34,9 @@ class Ledger:
         self.claims: list[records.Claimed] = []
         self.frozen: list[records.Frozen] = []  # of the last claim
         self.estimate = records.Estimated(None, None)
-        self.estimated_at = 0
         #: For each answer that can be taken back, what it wrote: its own entry, then its copies'.
-        self.undoable: list[list[tuple[tuple[int, ...], Entry]]] = []
+        self.undoable: list[Writing] = []
+        self._copies: dict[int, set[int]] = {}
         self.journal = Journal(path)
         try:
             for record in self.journal.read():
@@ -131,7 +133,7 @@ class Ledger:
             case records.Frozen():
                 self.frozen.append(record)
             case records.Estimated():
-                self.estimate, self.estimated_at = record, self.told
+                self.estimate = record
 
     def _add_rows(self, record: records.RowsAdded) -> None:
         before, count = len(self), len(record.contents)
@@ -149,16 +151,26 @@ class Ledger:
             self.imported[row] = label
             code = self.classes.add(label)
             if code != sheet.answers[row] or sheet.origins[row] != ASKED:
-                sheet.push((row,), Entry(code, GIVEN, turn))
+                for entry in self._with_copies(row, Entry(code, GIVEN, turn), []):
+                    sheet.push(*entry)
 
     def _answer(self, record: records.Answered) -> None:
         sheet, label, question = self.sheet, record.label, record.question
         code = SKIPPED if label is None else self.classes.add(label, from_oracle=bool(question))
         own = sheet.reply(question, code) if question else Entry(code, GIVEN, sheet.next_turn())
-        copy = Entry(code, COPIED, own.turn)
-        self._write([((record.row,), own), *(((row,), copy) for row in record.copies)])
+        self._write(self._with_copies(record.row, own, record.copies))
 
-    def _write(self, entries: list[tuple[tuple[int, ...], Entry]]) -> None:
+    def _with_copies(self, row: int, own: Entry, copies: list[int]) -> Writing:
+        """Rows that have shared this row's answer follow its correction, however that arrives."""
+        if copies:
+            self._copies[row] = {*self._copies.get(row, ()), *copies}
+        earlier = (
+            other for other in self._copies.get(row, ()) if self.sheet.origins[other] == COPIED
+        )
+        copy = Entry(own.value, COPIED, own.turn)
+        return [((row,), own), *(((other,), copy) for other in {*earlier, *copies})]
+
+    def _write(self, entries: Writing) -> None:
         for entry in entries:
             self.sheet.push(*entry)
         self.undoable.append(entries)

@@ -89,7 +89,7 @@ class Sheet:
             (self.open.add if entry.origin == NONE else self.open.discard)(question)
 
     def log(self) -> Ints:
-        """The answers as `Evidence` lists them. A copy teaches nothing new, so it is like a skip."""
+        """The answers as `Evidence` lists them. A copy teaches nothing, like a skip."""
         rows = np.flatnonzero(self.origins)
         values = np.where(self.origins[rows] == COPIED, SKIPPED, self.answers[rows])
         verdicts = [(*pair, entry.value, entry.turn) for pair, entry in self._verdicts.items()]

@@ -1,0 +1,137 @@
+"""Labels alone against labels with noisy comparisons.
+
+python -m benchmarks.comparisons DATA_FOLDER [--settings tweets,humour] [--seeds 4]
+"""
+
+import argparse
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import geometric_mean
+
+import numpy as np
+import pandas as pd
+
+import askless
+from benchmarks.common import Curve, fresh_job, next_batch, reached, table
+
+MARKS = (100, 150, 200, 300)  # labels-alone costs at which the others are measured
+HORIZON = 400
+
+
+@dataclass(frozen=True)
+class Setting:
+    """Positive rows have a mean score above `cut`. Each rater moves that cut by up to `drift`."""
+
+    file: str
+    cut: float = 0.0
+    drift: float = 0.0
+
+
+SETTINGS = {
+    "tweets": Setting("vader_tweets.csv", 0.5),
+    "tweets-cutoffs": Setting("vader_tweets.csv", 0.5, 2.0),
+    "tweets-rare": Setting("vader_tweets.csv", -2.8),
+    "movie": Setting("vader_movie.csv", 0.5),
+    "movie-cutoffs": Setting("vader_movie.csv", 0.5, 2.0),
+    "humour": Setting("humour_items.csv"),
+}
+
+
+class Raters:
+    """Each answer comes from one rater, drawn at random. A negative cut seeks the low scores."""
+
+    def __init__(self, frame: pd.DataFrame, setting: Setting, seed: int) -> None:
+        sign, self._rng = np.sign(setting.cut), np.random.default_rng(seed)
+        self._ratings = [sign * np.array(cell.split(), float) for cell in frame.ratings]
+        self.truth = (sign * frame.score > abs(setting.cut)).to_numpy()
+        cuts = abs(setting.cut) + self._rng.uniform(-1, 1, len(frame)) * setting.drift
+        self.labels = np.array([self._rng.choice(ratings) for ratings in self._ratings]) > cuts
+
+    def compare(self, a: int, b: int) -> bool:
+        return self._rng.choice(self._ratings[a]) >= self._rng.choice(self._ratings[b])
+
+
+class Crowd:
+    """Labels are exact. Any pair gets a vote from a logistic curve fitted to the real votes."""
+
+    def __init__(self, frame: pd.DataFrame, votes: pd.DataFrame, seed: int) -> None:
+        self._scores, self._rng = frame.score.to_numpy(), np.random.default_rng(seed)
+        self.truth = self.labels = frame.label.to_numpy() == 1
+        gaps = self._scores[votes.winner] - self._scores[votes.loser]
+        self._slope = min(np.arange(0.5, 8, 0.1), key=lambda s: np.logaddexp(0, -s * gaps).sum())
+
+    def compare(self, a: int, b: int) -> bool:
+        return self._slope * (self._scores[a] - self._scores[b]) > self._rng.logistic()
+
+
+def run(name: str, folder: Path, arm: str, seed: int) -> Curve:
+    """`arm` is "labels", "votes" for imported real votes, or the cost of a comparison."""
+    setting = SETTINGS[name]
+    frame, options = pd.read_csv(folder / setting.file), {}
+    if name == "humour":
+        votes = pd.read_csv(folder / "humour_pairs.csv")
+        oracle = Crowd(frame, votes, seed)
+        options["votes"] = votes if arm == "votes" else None
+    else:
+        oracle = Raters(frame, setting, seed)
+    if arm not in ("labels", "votes"):
+        options |= {"compare": True, "compare_cost": float(arm)}
+    curve: Curve = []
+    cost = 0.0
+    path = fresh_job(setting.file)
+    with askless.Job(frame[["text"]], path, certify=False, seed=seed, **options) as job:
+        while cost < HORIZON:
+            for question in next_batch(job):
+                is_label = len(question.rows) == 1
+                answer = (
+                    oracle.labels[question.rows] if is_label else oracle.compare(*question.rows)
+                )
+                job.tell(question.id, answer)
+                cost += 1 if is_label else float(arm)
+            curve.append((cost, float(np.mean(job.result().labels != oracle.truth))))
+    return curve
+
+
+def mean_curve(curves: list[Curve]) -> Curve:
+    """Averaged over seeds, and then made to fall, so that each error is reached once."""
+    costs = np.arange(20, HORIZON + 1, 5)
+    errors = np.mean([np.interp(costs, *zip(*curve, strict=True)) for curve in curves], axis=0)
+    return list(zip(costs, np.minimum.accumulate(errors), strict=True))
+
+
+def saving(alone: Curve, other: Curve) -> str:
+    """How many times cheaper `other` gets to the errors that labels alone reach at `MARKS`."""
+    levels = [dict(alone)[mark] for mark in MARKS]
+    ratios = [reached(alone, e) / min(reached(other, e), HORIZON) for e in levels]
+    fell_short = any(reached(other, e) > HORIZON for e in levels)
+    return f"{'under ' * fell_short}{geometric_mean(ratios):.2f}× ({dict(other)[300]:.1%})"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("folder", type=Path, help="folder that holds the pools' CSV files")
+    parser.add_argument("--settings", default=",".join(SETTINGS))
+    parser.add_argument("--seeds", type=int, default=4)
+    parser.add_argument("--workers", type=int, default=2)
+    args = parser.parse_args()
+
+    def row(name: str, workers: ProcessPoolExecutor) -> list[str]:
+        arms = ["labels", "1", "0.5"] + ["votes"] * (name == "humour")
+        runs = [
+            [workers.submit(run, name, args.folder, a, s) for s in range(args.seeds)] for a in arms
+        ]
+        alone, *others = (mean_curve([future.result() for future in arm]) for arm in runs)
+        savings = [saving(alone, other) for other in others]
+        return [name, f"{dict(alone)[300]:.1%}", *savings, *[""] * (3 - len(savings))]
+
+    with ProcessPoolExecutor(args.workers) as workers:
+        table(
+            "Times cheaper than labels alone (and the error at a cost of 300)",
+            "Setting | Labels alone | Comparisons at cost 1 | At cost ½ | Real votes, imported",
+            (row(name, workers) for name in args.settings.split(",")),
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,57 @@
+"""Python values as columns, and columns as values that a file format can hold."""
+
+import json
+from collections.abc import Iterable, Sequence
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+EXACT_IN_A_FLOAT = 2**53
+KEPT = (bool, datetime, date, time, timedelta, Decimal, bytes, list, dict)
+
+
+def column_of(name: str, cells: Iterable[Any]) -> pl.Series:
+    """Values of one kind keep it. A mix becomes text, which is parsed like a file's."""
+    values = [c.tolist() if isinstance(c, np.generic | np.ndarray) else c for c in cells]
+    values = [None if isinstance(v, float) and np.isnan(v) else v for v in values]
+    present = [value for value in values if value is not None]
+    kinds = {type(value) for value in present}
+    if kinds <= {int, float}:
+        limit = 2**63 if kinds == {int} else EXACT_IN_A_FLOAT
+        if all(abs(value) < limit for value in present if isinstance(value, int)):
+            return pl.Series(name, values, strict=False)
+    elif len(kinds) == 1 and isinstance(present[0], KEPT):
+        try:
+            column = pl.Series(name, values, strict=False)
+            if column.dtype != pl.Object and column.to_list() == values:
+                return column
+        except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
+            pass  # lists or objects that differ too much for one type
+    return pl.Series(name, [_spelled(value) for value in values], dtype=pl.String)
+
+
+def frame_of(rows: Sequence[dict[Any, Any]]) -> pl.DataFrame:
+    names = dict.fromkeys(name for row in rows for name in row)
+    return pl.DataFrame([column_of(str(name), (row.get(name) for row in rows)) for name in names])
+
+
+def _spelled(value: Any) -> str | None:
+    if value is None:
+        return None
+    if isinstance(value, list | dict):
+        value = json.dumps(value, default=str, ensure_ascii=False, skipkeys=True)
+    text = value.hex() if isinstance(value, bytes) else str(value)
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def spelled_out(frame: pl.DataFrame, *, nested: bool) -> pl.DataFrame:
+    """Durations, bytes and, if `nested`, lists and objects as text, for formats without them."""
+    return frame.with_columns(
+        pl.Series(column.name, [_spelled(value) for value in column.to_list()], dtype=pl.String)
+        for column in frame.get_columns()
+        if column.dtype in (pl.Duration, pl.Binary, pl.Object)
+        or (nested and column.dtype.is_nested())
+    )
