@@ -146,8 +146,8 @@ def test_the_ranking_model_matches_logistic_regression_on_differences():
     points = rng.normal(size=(60, 3)) / 10
     signs = rng.choice([-1.0, 1.0], 30)
     answers = sparse.hstack([sparse.diags(signs), sparse.diags(-signs)]).tocsr()
-    fit = ranking.fit_ranking(points, None, answers, np.ones(30, bool))
-    gaps = fit.pair_slope * ranking.POINT_SPREAD * (points[:30] - points[30:])
+    fit = ranking.fit_ranking(points, None, answers[:0], answers)
+    gaps = fit.slope * ranking.POINT_SPREAD * (points[:30] - points[30:])
     reference = LogisticRegression(fit_intercept=False, tol=1e-8).fit(gaps, signs)
     assert fit.weights[:3] == pytest.approx(reference.coef_[0], abs=0.01)
 

@@ -61,7 +61,7 @@ def plan_claim(prospect: Prospect, allowed: Callable[[int], int], delta: float) 
     if now <= later:
         return Plan(now, allowed(0) > 0, 0)
     is_near = prospect.walk.faults[:, -1].mean() <= FAULT_EXCESS * allowed(0)
-    is_cheap = now <= later + EAGERNESS * (prospect.seen + later)
+    is_cheap = now <= min(later + EAGERNESS * (prospect.seen + later), prospect.free / 2)
     return Plan(later, bool(is_near and is_cheap and allowed(delay) == allowed(0)), delay)
 
 

@@ -8,12 +8,12 @@ from askless.arrays import Floats, Ints
 from askless.learners import selection
 from askless.learners.atlas import Atlas, Placed
 from askless.learners.protocol import Evidence
-from askless.models.ranking import cheapest_pairs, fit_ranking
+from askless.models.ranking import fit_ranking, worthwhile_pairs
 from askless.questions import SKIPPED
 
-SHORTLIST = 250
+SHORTLIST = 300
 # A label also settles its own row and teaches every model, so a comparison must beat it by this.
-LABEL_PREMIUM = 1.6
+LABEL_PREMIUM = 1.5
 MOST_COMPARED = 0.7  # of a batch's cost; only labels say where the classes part
 
 
@@ -28,18 +28,18 @@ class Comparer:
         values = np.concatenate([2.0 * (evidence.labels == evidence.positive) - 1, signs, -signs])
         answers = sparse.csr_matrix((values, (lines, places)), (labels + len(told), len(rows)))
         views = atlas.place(rows).views
-        is_pair = np.arange(answers.shape[0]) >= labels
-        self._ranking = fit_ranking(views.points, views.terms, answers, is_pair)
+        self._ranking = fit_ranking(views.points, views.terms, answers[:labels], answers[labels:])
 
     def log_odds(self, placed: Placed) -> Floats:
         """Of the positive class."""
-        scores = self._ranking.scores(placed.views.points, placed.views.terms)
-        return self._ranking.label_slope * scores
+        return self._ranking.scores(placed.views.points, placed.views.terms)
 
-    def pairs(self, rows: Ints, budget: int, cost: float, rng: np.random.Generator) -> Ints:
+    def pairs(
+        self, rows: Ints, budget: int, cost: float, rng: np.random.Generator
+    ) -> list[tuple[int, int]]:
         """The comparisons among doubtful `rows` that are worth more than labels."""
         doubt = expit(-np.abs(self.log_odds(self._atlas.place(rows))))
-        rows = rows[selection.shortlist(doubt**2, max(SHORTLIST, round(3 * budget / cost)), rng)[0]]
+        rows = rows[selection.shortlist(doubt**2, SHORTLIST, rng)[0]]
         views, asked = self._atlas.place(rows).views, self._evidence.comparisons
         barred = np.eye(len(rows), dtype=bool)
         place = {row: at for at, row in enumerate(rows.tolist())}
@@ -49,6 +49,7 @@ class Comparer:
         scores = self._ranking.scores(views.points, views.terms)
         covariance = self._ranking.score_covariance(views.points)
         price = LABEL_PREMIUM * cost / answered
-        pairs = cheapest_pairs(self._ranking, scores, covariance, barred, price, budget, cost)
+        most = min(int(MOST_COMPARED * budget / cost), len(rows) // 2)
+        pairs = worthwhile_pairs(self._ranking.slope, scores, covariance, barred, price, most)
         # Which row comes first must say nothing of which we expect to win.
-        return rng.permuted(rows[pairs[: int(MOST_COMPARED * budget / cost)]], axis=1)
+        return [(a, b) for a, b in (rng.permutation(rows[list(pair)]).tolist() for pair in pairs)]

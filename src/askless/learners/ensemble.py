@@ -158,11 +158,11 @@ class EnsembleFit:
         options, evidence = self._learner.options, self._evidence
         rng = stream(options.seed, "propose", len(evidence.log))
         chooser = Chooser(self._atlas, self._terrain, evidence, rows, *self._judge(rows), rng)
-        pairs = []
+        pairs: list[tuple[int, int]] = []
         if self._comparer is not None and options.compare:
-            pairs = self._comparer.pairs(
-                chooser.distinct, count, options.compare_cost, rng
-            ).tolist()
+            # Its own draws, so that a run which asks no comparison is the run without them.
+            draws = stream(options.seed, "compare", len(evidence.log))
+            pairs = self._comparer.pairs(chooser.distinct, count, options.compare_cost, draws)
             count = max(1, count - round(len(pairs) * options.compare_cost))
         if len(self._classes) < 2:
             chosen = chooser.search(count)

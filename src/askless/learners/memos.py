@@ -8,7 +8,7 @@ from askless.models.hedge import blend
 from askless.questions import UNKNOWN
 
 # How far each model is trusted before any answer.
-PRIOR = {"graph": 2, "kernel": 1, "trees": 1, "boosted": 1, "additive": 1, "ranking": 2}
+PRIOR = {"graph": 2, "kernel": 1, "trees": 1, "boosted": 1, "additive": 1, "ranking": 4}
 CONTENDERS = 4
 WIDTH = CONTENDERS * (1 + len(PRIOR))
 

@@ -1,18 +1,18 @@
 """One hidden score behind labels and comparisons: logistic regression joined with Bradley-Terry."""
 
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
-from scipy import optimize
-from scipy.special import expit
+from scipy import optimize, sparse
+from scipy.special import expit, softmax
 
-from askless.arrays import Floats, Ints, Mask, Sparse
+from askless.arrays import Floats, Mask, Sparse
 
 # Prior spreads of the weights, in log-odds, for points at unit scale and terms of unit length.
-POINT_SPREAD, TERM_SPREAD, BIAS_SPREAD = 8.0, 4.0, 8.0
-# How sharply each kind of answer follows the score. Raters whose cut-offs differ blunt the labels.
-LABEL_SLOPES, PAIR_SLOPES = (0.5, 1.0), (0.2, 0.45, 0.7, 1.1)
+POINT_SPREAD, TERM_SPREAD, BIAS_SPREAD = 5.0, 2.5, 5.0
+# A comparison's log-odds per unit of a label's, and how far that may differ between oracles.
+USUAL_SLOPE, SLOPE_SPREAD = 0.5, 0.35
+SLOPES = np.linspace(0.1, 1.5, 29)
 
 
 @dataclass(frozen=True)
@@ -21,8 +21,7 @@ class Ranking:
 
     weights: Floats
     covariance: Floats
-    label_slope: float
-    pair_slope: float
+    slope: float
 
     def scores(self, points: Floats, terms: Sparse | None) -> Floats:
         return _scores(self.weights, _design(points), terms)
@@ -32,36 +31,30 @@ class Ranking:
         return np.asarray(design @ self.covariance @ design.T)
 
 
-def fit_ranking(points: Floats, terms: Sparse | None, answers: Sparse, is_pair: Mask) -> Ranking:
-    """Each row of `answers` holds signs that, applied to the points' scores, should sum above 0.
+def fit_ranking(points: Floats, terms: Sparse | None, labels: Sparse, pairs: Sparse) -> Ranking:
+    """Each row of `labels` and `pairs` holds signs that should make the scores sum above 0.
 
-    The slopes are those under which the answers are likeliest.
+    Comparisons count as far as they agree with what the labels alone say. That is high where
+    raters share an order but not a cut-off, and low where the order is about something else.
     """
-    design, best = _design(points), None
-    weights: Floats = np.zeros(design.shape[1])
-    for slopes in product(LABEL_SLOPES, PAIR_SLOPES if is_pair.any() else [0.7]):
-        scaled = answers.multiply(np.array(slopes)[is_pair.astype(int), None]).tocsr()
-        weights, loss = _minimise(design, None, scaled, weights)
-        chances = expit(scaled @ (design @ weights))
-        links = scaled.T @ scaled.multiply((chances * (1 - chances))[:, None])
-        hessian = design.T @ (links @ design) + np.eye(design.shape[1])
-        # With few answers, stay near 0.7: a difference has twice a label's variance.
-        surprise = (
-            loss + np.linalg.slogdet(hessian)[1] / 2 + 2 * np.log(slopes[1] / slopes[0] / 0.7) ** 2
-        )
-        if best is None or surprise < best[0]:
-            best = surprise, slopes, scaled, weights, hessian
-    assert best is not None
-    _, slopes, scaled, weights, hessian = best
-    if terms is not None:
-        weights = _minimise(design, terms, scaled, np.pad(weights, (0, terms.shape[1])))[0]
-    return Ranking(weights, np.linalg.inv(hessian), *slopes)
+    design = _design(points)
+    weights = _minimise(design, terms, labels)
+    slope = USUAL_SLOPE
+    if pairs.shape[0]:
+        gaps = pairs @ _scores(weights, design, terms)
+        surprise = np.array([np.logaddexp(0, -each * gaps).sum() for each in SLOPES])
+        slope = float(softmax(-surprise - ((SLOPES - slope) / SLOPE_SPREAD) ** 2 / 2) @ SLOPES)
+        labels = sparse.vstack([labels, slope * pairs], format="csr")
+        weights = _minimise(design, terms, labels)
+    chances = expit(labels @ _scores(weights, design, terms))
+    links = labels.T @ labels.multiply((chances * (1 - chances))[:, None])
+    hessian = design.T @ (links @ design) + np.eye(design.shape[1])
+    return Ranking(weights, np.linalg.inv(hessian), slope)
 
 
 def _design(points: Floats) -> Floats:
-    return np.pad(
-        POINT_SPREAD * points.astype(float), ((0, 0), (0, 1)), constant_values=BIAS_SPREAD
-    )
+    scaled = POINT_SPREAD * points.astype(float)
+    return np.pad(scaled, ((0, 0), (0, 1)), constant_values=BIAS_SPREAD)
 
 
 def _scores(weights: Floats, design: Floats, terms: Sparse | None) -> Floats:
@@ -70,9 +63,7 @@ def _scores(weights: Floats, design: Floats, terms: Sparse | None) -> Floats:
     return np.asarray(scores if terms is None else scores + TERM_SPREAD * (terms @ weights[width:]))
 
 
-def _minimise(
-    design: Floats, terms: Sparse | None, answers: Sparse, start: Floats
-) -> tuple[Floats, float]:
+def _minimise(design: Floats, terms: Sparse | None, answers: Sparse) -> Floats:
     def objective(weights: Floats) -> tuple[float, Floats]:
         margins = answers @ _scores(weights, design, terms)
         pull = -(answers.T @ expit(-margins))
@@ -80,51 +71,39 @@ def _minimise(
         loss = np.logaddexp(0, -margins).sum() + weights @ weights / 2
         return float(loss), np.concatenate(slopes) + weights
 
-    found = optimize.minimize(objective, start, jac=True, method="L-BFGS-B", tol=1e-5)
-    return found.x, float(found.fun)
+    start = np.zeros(design.shape[1] + (0 if terms is None else terms.shape[1]))
+    return np.asarray(optimize.minimize(objective, start, jac=True, method="L-BFGS-B", tol=1e-6).x)
 
 
-def cheapest_pairs(
-    ranking: Ranking,
-    scores: Floats,
-    covariance: Floats,
-    barred: Mask,
-    price: float,
-    budget: float,
-    cost: float,
-) -> Ints:
-    """Spends `budget` greedily on the question with the most information per cost; gives the pairs.
+def worthwhile_pairs(
+    slope: float, scores: Floats, covariance: Floats, barred: Mask, price: float, most: int
+) -> list[tuple[int, int]]:
+    """Greedily, the pairs whose comparison tells over `price` times as much as the best label.
 
-    A label costs 1 and a comparison `cost`, but a comparison must beat a label as if it cost
-    `price`. `barred` marks the pairs that may not be asked, and is updated.
+    What a question tells is the variance that it would remove from all of `scores`. No row is
+    used twice, and no pair that is `barred`.
     """
 
-    def precision(slope: float, means: Floats, variances: Floats) -> Floats:
+    def sharpness(slope: float, means: Floats, variances: Floats) -> Floats:
         chances = expit(slope * means / np.sqrt(1 + np.pi / 8 * slope**2 * variances))
-        return np.asarray(slope**2 * chances * (1 - chances))
+        precision = slope**2 * chances * (1 - chances)
+        return np.asarray(precision / (1 + precision * variances))
 
-    pairs, gaps = [], scores[:, None] - scores
-    labelled = np.zeros(len(scores), dtype=bool)
-    while budget >= min(1, cost):
-        own = np.diag(covariance)
-        apart = np.maximum(own[:, None] + own - 2 * covariance, 0)
-        of_label = precision(ranking.label_slope, scores, own) * ~labelled
-        of_pair = precision(ranking.pair_slope, gaps, apart) * ~barred
-        row = int((of_label * own).argmax())
-        left, right = divmod(int((of_pair * apart).argmax()), len(scores))
-        label_gain = np.log1p(of_label[row] * own[row])
-        if np.log1p(of_pair[left, right] * apart[left, right]) > price * label_gain:
-            pairs.append((left, right))
-            barred[[left, right]] = barred[:, [left, right]] = True
-            column = covariance[left] - covariance[right]
-            sharpness, variance, budget = of_pair[left, right], apart[left, right], budget - cost
-        else:
-            labelled[row] = True
-            column, sharpness, variance, budget = (
-                covariance[row],
-                of_label[row],
-                own[row],
-                budget - 1,
-            )
-        covariance = covariance - np.outer(column, column * sharpness / (1 + sharpness * variance))
-    return np.array(pairs, dtype=np.int64).reshape(-1, 2)
+    def of_differences(matrix: Floats) -> Floats:
+        return np.asarray(np.maximum(np.diag(matrix)[:, None] + np.diag(matrix) - 2 * matrix, 0))
+
+    pairs: list[tuple[int, int]] = []
+    barred, gaps = barred.copy(), scores[:, None] - scores
+    while len(pairs) < most:
+        reach = covariance @ covariance
+        of_pair = sharpness(slope, gaps, of_differences(covariance)) * ~barred
+        gains = of_pair * of_differences(reach)
+        left, right = divmod(int(gains.argmax()), len(scores))
+        label_gains = sharpness(1, scores, np.diag(covariance)) * np.diag(reach)
+        if gains[left, right] <= price * label_gains.max():
+            break
+        pairs.append((left, right))
+        barred[[left, right]] = barred[:, [left, right]] = True
+        column = covariance[left] - covariance[right]
+        covariance = covariance - np.outer(column, column * of_pair[left, right])
+    return pairs
