@@ -7,7 +7,7 @@ import argparse
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 
 import numpy as np
 import pandas as pd
@@ -93,6 +93,18 @@ def run(name: str, folder: Path, arm: str, seed: int) -> Curve:
     return curve
 
 
+def first_positive(compare: bool, seed: int) -> int:
+    """Questions until one of the 5 highest of 1,500 Gaussian rows in 20 columns is labelled."""
+    points = np.random.default_rng(seed).normal(size=(1500, 20))
+    scores = points.sum(axis=1) - np.sort(points.sum(axis=1))[-5]
+    with askless.Job(points, certify=False, compare=compare, seed=seed) as job:
+        while True not in job.status().classes:
+            (question,) = job.ask()
+            first, *second = question.rows
+            job.tell(question.id, scores[first] >= (scores[second[0]] if second else 0))
+        return job.status().questions
+
+
 def mean_curve(curves: list[Curve]) -> Curve:
     """Averaged over seeds, and then made to fall, so that each error is reached once."""
     costs = np.arange(20, HORIZON + 1, 5)
@@ -131,6 +143,12 @@ def main() -> None:
             "Setting | Labels alone | Comparisons at cost 1 | At cost ½ | Real votes, imported",
             (row(name, workers) for name in args.settings.split(",")),
         )
+        counts = [median(workers.map(first_positive, [c] * 9, range(9))) for c in (False, True)]
+    print(
+        "\nQuestions to the first positive: {} by labels alone, {} with comparisons.".format(
+            *counts
+        )
+    )
 
 
 if __name__ == "__main__":

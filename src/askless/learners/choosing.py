@@ -34,10 +34,18 @@ class Chooser:
         self.distinct = rows[self._places]
 
     def search(self, count: int) -> Ints:
-        """For a second class: all over the pool, and where comparisons point, if there are any."""
-        pointed = count * 2 // 3 if len(self._evidence.comparisons) else 0
-        chosen = self.distinct[np.argsort(-self._contest[self._places], kind="stable")[:pointed]]
-        return self._filled(np.union1d(chosen, self._explore(count - pointed)), count)
+        """For a second class. It may be a cluster, lie at the pool's edge, or lie anywhere."""
+        evidence, rows = self._evidence, self._rng.permutation(self.distinct)[:COVER_SAMPLE]
+        if not len(evidence.rows):
+            return self._explore(count)
+        third = count // 3
+        if len(evidence.comparisons):
+            picked = self.distinct[np.argsort(-self._contest[self._places])[: count - third]]
+        else:
+            covered = self._smoothed(evidence.rows[-COVER_SAMPLE:])
+            edges = selection.farthest(self._smoothed(rows), covered, count - 2 * third)
+            picked = np.union1d(rows[edges], rows[:third])
+        return self._filled(np.union1d(picked, self._explore(third)), count)
 
     def learn(self, count: int, ridge: Ridge, carry: float) -> Ints:
         """`carry` scales what an answer is worth to the rows near it."""

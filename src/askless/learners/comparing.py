@@ -49,6 +49,9 @@ class Comparer:
         scores = self._ranking.scores(views.points, views.terms)
         covariance = self._ranking.score_covariance(views.points)
         price = LABEL_PREMIUM * cost / answered
+        if len(np.unique(labels := self._evidence.labels)) == 1:
+            # After n labels of one class, the next is all but known, whatever the model hopes.
+            price *= min(1, 4 / (len(labels) + 2))
         most = min(int(MOST_COMPARED * budget / cost), len(rows) // 2)
         pairs = worthwhile_pairs(self._ranking.slope, scores, covariance, barred, price, most)
         # Which row comes first must say nothing of which we expect to win.

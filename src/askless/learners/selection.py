@@ -33,6 +33,15 @@ def cover(points: Floats, covered: Floats, count: int, rng: np.random.Generator)
     return np.unique(squared_distances(centres, points).argmin(axis=1))
 
 
+def farthest(points: Floats, covered: Floats, count: int) -> Ints:
+    """Up to `count` points, each the farthest from `covered` and from those before it."""
+    squares, taken = squared_distances(points, covered).min(axis=1), []
+    for _ in range(count):
+        taken.append(best := int(squares.argmax()))
+        squares = np.minimum(squares, squared_distances(points, points[[best]])[:, 0])
+    return np.unique(taken)
+
+
 def shortlist(doubt: Floats, size: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
     """About `size` rows drawn by doubt, and how many rows each one stands for."""
     chances = doubt.astype(np.float64) + 1e-12
