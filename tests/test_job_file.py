@@ -1,16 +1,20 @@
 """No acknowledged answer is lost, and none lands on another row."""
 
 import os
+import shutil
 import signal
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
+import askless
 from askless import InvalidData, InvalidOption, Job, JobFileError
 from askless.store import journal
 from tests.helpers import answer, blobs, error, texts, tickets
@@ -233,3 +237,16 @@ def test_a_correction_reaches_the_copies_in_any_later_session(path, way):
     else:
         Job(frame, path).volunteer(question.rows[0], "right")
     assert Job(frame, path).status().classes == {"right": 10}
+
+
+def test_a_format_1_file_opens_whole_and_goes_on(tmp_path):
+    """The file holds every kind of record. It stands for users' files, so it is never remade."""
+    shutil.copytree(Path(__file__).parent / "frozen", tmp_path, dirs_exist_ok=True)
+    rows, path = tmp_path / "rows.csv", tmp_path / "format-1.askless"
+    expected = pl.read_csv(tmp_path / "format-1-labels.csv")
+    with Job(rows, path) as job:
+        result = job.result()
+        assert result.to_frame().select(expected.columns).equals(expected)
+        assert (job.ask(), result.questions, result.certificate.max_wrong) == ([], 180, 50)
+    truth = pd.read_csv(rows, index_col="key").truth
+    assert askless.label(rows, truth.get, path=path, max_error=0.1).certificate.max_error <= 0.1
