@@ -146,6 +146,8 @@ def test_tied_rows_that_share_answers_are_not_asked_for_ever():
         (XY, {"assume": "threshold"}, InvalidOption, "needs one column of numbers; .* has x0, x1"),
         (["some text", "more"], {"assume": "box"}, InvalidOption, "has none"),
         (np.array([1, np.nan]), {"assume": "box"}, InvalidData, "row 1 .* needs a finite number"),
+        (np.arange(9) + 17 * 10**17, {"assume": "box"}, InvalidData, "cannot tell whole numbers"),
+        (X, {"assume": "box", "classes": [1, 2]}, InvalidOption, "needs positive"),
         (X, {"assume": "line"}, InvalidOption, "one of threshold, interval"),
         (X, {"assume": "interval", "classes": ["in", "out"]}, InvalidOption, "needs positive"),
     ],
@@ -163,3 +165,8 @@ def test_the_command_prints_the_rule(cli):
     assert "Rule for 'safe': dose <= 0.2" in cli(*command, "--positive", "safe")[1]
     outcome = json.loads(cli(*command, "--json")[1])
     assert (outcome["rule"][:11], outcome["true_error"]) == ("dose >= 0.2", 0)
+
+
+def test_a_mistyped_positive_class_is_not_taken_for_a_false_assumption():
+    with pytest.raises(InvalidOption, match="'Yes', which is not among the classes"):
+        _label("threshold", np.where(X > 0.5, "yes", "no"), positive="Yes", certify=False)

@@ -79,7 +79,7 @@ def test_votes_that_refute_the_halfspace_are_named():
     job = Job(np.arange(9.0), assume="halfspace", votes=[(8, 0)], certify=False)
     job.volunteer(1, True)
     job.volunteer(5, False)
-    assert sorted(job.result().contradiction) == [(1,), (5,), (8, 0)]
+    assert sorted(job.result().contradiction) == [(0, 8), (1,), (5,)]
 
 
 POINTS = np.random.default_rng(1).normal(size=(1500, 20))
@@ -160,3 +160,9 @@ def test_the_command_simulates_comparisons_from_a_column_that_is_no_feature(cli)
     assert (json.loads(out)["true_error"], json.loads(out)["questions"] <= 60) == (0, True)
     assert "in x, y." in notes
     assert cli("label", "a.csv", *flags, "--compare", "terminal")[0] == 2
+
+
+def test_votes_that_only_a_constant_score_would_fit_refute_the_halfspace():
+    truth = np.arange(60) >= 30
+    result = askless.label(np.arange(60.0), truth.__getitem__, votes=[(50, 10), (20, 40)], **EXACT)
+    assert (error(result, truth), len(result.contradiction)) == (0, 2)

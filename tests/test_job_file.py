@@ -240,13 +240,23 @@ def test_a_correction_reaches_the_copies_in_any_later_session(path, way):
 
 
 def test_a_format_1_file_opens_whole_and_goes_on(tmp_path):
-    """The file holds every kind of record. It stands for users' files, so it is never remade."""
+    """The file holds a whole job. It stands for users' files, so it is never remade."""
     shutil.copytree(Path(__file__).parent / "frozen", tmp_path, dirs_exist_ok=True)
     rows, path = tmp_path / "rows.csv", tmp_path / "format-1.askless"
     expected = pl.read_csv(tmp_path / "format-1-labels.csv")
     with Job(rows, path) as job:
         result = job.result()
         assert result.to_frame().select(expected.columns).equals(expected)
-        assert (job.ask(), result.questions, result.certificate.max_wrong) == ([], 180, 50)
+        assert (job.ask(), result.questions, result.certificate.max_wrong) == ([], 216, 50)
     truth = pd.read_csv(rows, index_col="key").truth
     assert askless.label(rows, truth.get, path=path, max_error=0.1).certificate.max_error <= 0.1
+
+
+@pytest.mark.parametrize("reuse", [False, True])
+def test_a_reordering_that_was_accepted_is_the_order_from_then_on(path, reuse):
+    points, truth = np.repeat(np.arange(10.0), 2), np.tile([0, 1], 10)
+    Job(points, path, max_error=0, reuse=reuse).close()
+    answer(Job(points[::-1], path, reuse=reuse), truth)
+    assert error(Job(points[::-1], path, reuse=reuse).result(), truth) == 0
+    with pytest.raises(JobFileError, match="could land on the wrong one"):
+        Job(points, path, reuse=reuse)

@@ -47,11 +47,19 @@ def test_the_sample_bound_is_valid_and_tight(rows, data):
 
 
 def test_coins_are_uniform_independent_and_the_same_in_every_release():
-    keys = (0, 1, 0), (1, 1, 0), (0, 2, 0), (0, 1, 1)
-    flips = np.array([coins(*key, np.arange(20_000) + start) for *key, start in keys])
+    keys = (0, 1, 0, 0), (1, 1, 0, 0), (0, 2, 0, 0), (0, 1, 1, 0), (0, 1, 0, 1)
+    flips = np.array(
+        [
+            coins(*key, np.arange(20_000) + start, np.full(20_000, label))
+            for *key, start, label in keys
+        ]
+    )
     assert stats.kstest(flips.ravel(), "uniform").pvalue > 0.001
-    assert np.abs(np.corrcoef(flips) - np.eye(4)).max() < 0.03
-    assert coins(0, 1, np.arange(2)).tolist() == [0.24810080560480852, 0.7369894482318672]
+    assert np.abs(np.corrcoef(flips) - np.eye(5)).max() < 0.03
+    assert coins(0, 1, np.arange(2), np.arange(2)).tolist() == [
+        0.009300408913878844,
+        0.015495995091836412,
+    ]
 
 
 def test_later_claims_add_little_to_delta():

@@ -129,6 +129,7 @@ class Job:
             )
         cache = None if self.path is None else self.path.with_name(self.path.name + "-cache")
         self._pool = pool = Pool(table, options, cache)
+        self._reuse = self._reuse and table.matrix is None  # an array's rows are shown by number
         self._learner: Learner = (Assumed if options.assume else Ensemble)(pool, options)
         records = list(changes(ledger, pool, options, votes, reuse=self._reuse))
         if len(pool) != len(ledger) or options != ledger.options:
@@ -194,8 +195,10 @@ class Job:
         """
         rows = self._rows_asked(question)
         if len(rows) == 1:
-            # An answer that comes after the budget has gone to other questions counts as given.
-            is_late = self._ledger.room <= 0 and question not in self._ledger.sheet.told
+            # An answer whose part of the budget has gone to other questions counts as given.
+            ledger, sheet = self._ledger, self._ledger.sheet
+            is_closed = ledger.room <= 0 or (self.options.budget and question not in sheet.open)
+            is_late = is_closed and question not in sheet.told
             self._answer(rows[0], as_label(answer), None if is_late else int(question))
             return
         verdict = as_verdict(answer)
@@ -227,7 +230,7 @@ class Job:
                 "%r is a new class beside %r. If it is not, correct the answer.", label, alike
             )
         copies = []
-        if self._reuse and self._pool.table.matrix is None:
+        if self._reuse:
             twins = np.flatnonzero(self._pool.twins == self._pool.twins[row])
             copies = twins[np.isin(sheet.origins[twins], (NONE, COPIED)) & (twins != row)].tolist()
         self._record(Answered(question, row, label, copies))

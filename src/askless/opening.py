@@ -16,7 +16,7 @@ from askless.pool.labels import read_labels
 from askless.pool.pool import Pool
 from askless.pool.votes import read_votes
 from askless.questions import UNKNOWN
-from askless.records import Configured, Imported, Record, RowsAdded, Voted
+from askless.records import Configured, Imported, Moved, Record, RowsAdded, Voted
 from askless.store.ledger import Ledger
 
 log = logging.getLogger("askless")
@@ -29,8 +29,9 @@ def changes(
     is_new = len(ledger) == 0
     columns = pool.content if is_new else ledger.columns
     contents = pool.align(ledger.ids, ledger.contents, columns)
-    if pool.confusable is not None and not reuse:
-        _refuse_confusion(ledger, pool, pool.confusable)
+    if pool.confusable is not None:
+        _refuse_confusion(ledger, pool, pool.confusable, reuse=reuse)
+        yield Moved([pool.id_of(row) for row in range(len(ledger))])
     if ledger.claims and options.confidence > ledger.options.confidence:
         log.warning(
             "This job's earlier audit still counts against its confidence, which cannot rise. "
@@ -59,7 +60,7 @@ def changes(
             yield Voted(np.array(list(fresh.elements())))
 
 
-def _refuse_confusion(ledger: Ledger, pool: Pool, kinds: Ints) -> None:
+def _refuse_confusion(ledger: Ledger, pool: Pool, kinds: Ints, *, reuse: bool) -> None:
     """Equal rows can have different labels, so those that the job has told apart must not swap."""
     state = np.full(len(pool), UNKNOWN)
     for block in ledger.frozen:
@@ -67,6 +68,9 @@ def _refuse_confusion(ledger: Ledger, pool: Pool, kinds: Ints) -> None:
     named = [row for rows in ledger.sheet.questions for row in rows]
     touched = np.union1d(np.flatnonzero(ledger.sheet.origins), named).astype(int)
     state[touched] = UNKNOWN - 1 - touched
+    if reuse:  # the oracle sees equal rows alike, so only answers that differ tell them apart
+        state = np.pad(ledger.answers, (0, len(pool) - len(ledger)), constant_values=UNKNOWN)
+        kinds = np.where(state == UNKNOWN, -1, kinds)
     distinct = np.unique(np.column_stack([kinds, state])[kinds >= 0], axis=0)[:, 0]
     if len(mixed := distinct[1:][distinct[1:] == distinct[:-1]]):
         first, second = pool.positions[kinds == mixed[0]][:2].tolist()
@@ -86,23 +90,32 @@ def _new_ids(pool: Pool, start: int) -> list[Any] | None:
 
 
 def check_positive(ledger: Ledger) -> None:
-    """Refuses to go on looking for a positive class that can never appear."""
-    options, labels = ledger.options, ledger.classes.labels
-    needs = {
-        "min_recall": options.min_recall is not None,
+    """Refuses to go on with a positive class that is a guess, or that can never appear."""
+    options, classes = ledger.options, ledger.classes
+    if not (options.assume or options.compare or options.min_recall or len(ledger.sheet.votes)):
+        return
+    live = [
+        classes.labels[c] for c in np.flatnonzero(np.bincount(ledger.answers[ledger.answers >= 0]))
+    ]
+    known = [*(options.classes or []), *live]
+    two_sided = {
         "compare": options.compare,
         "votes": len(ledger.sheet.votes) > 0,
         # The other shapes are their own complements, so either class will do.
         f"assume={options.assume!r}": options.assume in ("interval", "box"),
     }
-    if ledger.positive != UNKNOWN:
+    if options.positive is not None:
+        is_complete = options.classes or (options.assume and len(live) > 1)
+        if ledger.positive == UNKNOWN and is_complete:
+            raise InvalidOption(
+                f"positive is {options.positive!r}, which is not among the classes {known}."
+            )
         return
-    if options.positive is not None and options.classes:
-        raise InvalidOption(
-            f"positive is {options.positive!r}, which is not among the classes {labels}."
-        )
-    if options.positive is None and any(needs.values()) and ledger.classes.has_names():
-        need = next(name for name, applies in needs.items() if applies)
-        raise InvalidOption(
-            f"{need} needs positive, the class that counts, such as {labels[-1]!r}."
-        )
+    signs = {classes.find(sign) for sign in (-1, 0, 1)}
+    need = next((name for name, applies in two_sided.items() if applies), None)
+    if all(classes.find(label) in signs for label in known):
+        need = None
+    if options.min_recall is not None and ledger.positive == UNKNOWN and classes.has_names():
+        need = "min_recall"
+    if need:
+        raise InvalidOption(f"{need} needs positive: which class counts, of those like {known}?")

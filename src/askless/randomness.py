@@ -17,15 +17,15 @@ def stream(seed: int, purpose: str, step: int = 0) -> np.random.Generator:
     return np.random.default_rng(_key(seed, "stream", purpose, step))
 
 
-def coins(seed: int, claim: int, rows: Ints) -> Floats:
+def coins(seed: int, claim: int, rows: Ints, labels: Ints) -> Floats:
     """The audit coins of one block of rows, uniform on [0, 1).
 
-    The key holds the whole block, which is fixed before any of its coins. Keyed by the row alone,
-    a second job that is given the first one's answers would lack exactly the rows with low coins,
-    and its audit would ask nothing.
+    The key holds the block's rows and predictions, which are fixed before any of its coins. Keyed
+    by the row alone, a second job that profits from the first one's answers would be audited on
+    exactly the rows that were put right.
 
     Philox is a keyed hash of a counter, and NumPy keeps its raw output fixed across releases.
     """
-    block = hashlib.blake2b(rows.astype("<i8").tobytes()).hexdigest()
+    block = hashlib.blake2b(np.concatenate([rows, labels]).astype("<i8").tobytes()).hexdigest()
     bits = np.random.Philox(key=_key(seed, "audit", claim, block)).random_raw(len(rows))
     return (bits >> np.uint64(11)) * 2.0**-53

@@ -28,6 +28,13 @@ class RowsAdded:
 
 
 @dataclass(frozen=True)
+class Moved:
+    """The ids that the job's rows have from here on, after they were found by content."""
+
+    ids: list[Any]
+
+
+@dataclass(frozen=True)
 class Imported:
     """Labels from the `known` column."""
 
@@ -133,6 +140,7 @@ class Estimated:
 Record: TypeAlias = (
     Configured
     | RowsAdded
+    | Moved
     | Imported
     | Voted
     | Posed

@@ -311,8 +311,8 @@ def test_doubt_is_graded_and_about_calibrated():
     [
         ([1, 2, -3], 0, "a + 2*b - 3*c >= 0"),
         ([0, -1, 0], 2, "b <= 2"),
-        ([0, 0, 0], 0, "always"),
-        ([1, 0, 0], -9, "never"),
+        ([0, 0, 0], 0, "all rows"),
+        ([1, 0, 0], -9, "no rows"),
     ],
 )
 def test_rule_is_short(weights, offset, rule):

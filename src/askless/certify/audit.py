@@ -61,7 +61,9 @@ class Audit:
         self.claim = claim
         self.walk = _joined(blocks)
         self._seen = np.repeat([b.seen for b in blocks], [len(b.rows) for b in blocks])
-        self._coins = np.concatenate([[], *(coins(seed, claim.number, b.rows) for b in blocks)])
+        self._coins = np.concatenate(
+            [[], *(coins(seed, claim.number, b.rows, b.labels) for b in blocks)]
+        )
 
     def free(self, answers: Ints) -> Ints:
         """The rows that have neither an answer nor a coin. Only these may be predicted anew."""

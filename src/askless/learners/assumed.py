@@ -67,7 +67,8 @@ class Assumed:
         labelled = np.flatnonzero((lines[:, 1] == ALONE) & (lines[:, 2] >= 0))
         firsts = np.sort(labelled[np.unique(lines[labelled, 2], return_index=True)[1]])
         classes, positive = lines[firsts, 2].tolist(), evidence.positive
-        if positive == UNKNOWN and self.options.positive is None and len(classes) > 1:
+        is_free = self.options.positive is None and self.options.assume not in ("interval", "box")
+        if positive == UNKNOWN and is_free and len(classes) > 1:
             positive = classes[1]  # the shape is its own complement, so either class will do
         negatives = [code for code in classes if code != positive]
         if len(negatives) > 1:

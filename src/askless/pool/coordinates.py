@@ -1,12 +1,17 @@
 """A pool's numbers in their own units, so that a rule about them can be put into words."""
 
+import logging
+
 import numpy as np
 
 from askless.arrays import Floats
 from askless.errors import InvalidData, InvalidOption
+from askless.pool.cells import EXACT_IN_A_FLOAT
 from askless.pool.columns import some
 from askless.pool.pool import Pool
 from askless.pool.table import Table
+
+log = logging.getLogger("askless")
 
 MAX_COLUMNS = 1000
 
@@ -33,6 +38,28 @@ class Coordinates:
                 f"{purpose} needs {need} of numbers; {table.name} has {have}. {way_out}."
             )
         self.points = self.of(table)[pool.positions]
+        self._refuse_rounded(table)
+        if unused := [c.name for c in pool.columns if c.kind in ("category", "text", "date")]:
+            log.warning(
+                "%s reads only numbers, and so assumes that %s cannot change a label.",
+                purpose,
+                some(unused),
+            )
+
+    def _refuse_rounded(self, table: Table) -> None:
+        """Floats merge neighbouring whole numbers as large as nanosecond timestamps."""
+        if table.matrix is not None:
+            whole = [table.matrix.dtype.kind in "iu"] * len(self.names)
+        else:
+            types = [table.frame[c.name].dtype for c in self._columns for _ in range(c.width)]
+            whole = [not (dtype.is_float() or dtype.is_nested()) for dtype in types]
+        if len(
+            huge := np.flatnonzero((np.abs(self.points).max(axis=0) > EXACT_IN_A_FLOAT) & whole)
+        ):
+            raise InvalidData(
+                f"{table.name}, column {self.names[huge[0]]!r}: {self._purpose} cannot tell whole "
+                "numbers above 2**53 apart. Subtract the smallest, or use a coarser unit."
+            )
 
     def of(self, table: Table) -> Floats:
         if self._columns:

@@ -106,6 +106,8 @@ class Ledger:
                     self.classes.add(label)
             case records.RowsAdded():
                 self._add_rows(record)
+            case records.Moved():
+                self.ids = record.ids
             case records.Imported():
                 self._import(record)
             case records.Voted():

@@ -96,7 +96,10 @@ class Sheet:
         lines = np.vstack(
             [
                 np.column_stack([rows, np.full(len(rows), ALONE), values, self._turns[rows]]),
-                np.column_stack([self.votes, np.ones(len(self.votes), int), self._vote_turns]),
+                # A loser is strictly less positive, or a constant score would fit any votes.
+                np.column_stack(
+                    [self.votes[:, ::-1], np.zeros(len(self.votes), int), self._vote_turns]
+                ),
                 np.array(verdicts, dtype=np.int64).reshape(-1, 4),
             ]
         )

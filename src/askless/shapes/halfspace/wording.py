@@ -19,9 +19,9 @@ def describe(points: Floats, labels: Mask, slopes: Floats, names: Sequence[str])
     'a - 2*b >= 1'
     """
     if labels.all() or not labels.any():
-        return "always" if labels.all() else "never"
+        return "all rows" if labels.all() else "no rows"
     if not slopes.any():
-        return "never"
+        return "no rows"
     with np.errstate(over="ignore", invalid="ignore"):  # a candidate that overflows is rejected
         influence = np.abs(slopes) * np.ptp(points / 2, axis=0)
         slopes = slopes / np.abs(slopes[np.argmax(influence)])
