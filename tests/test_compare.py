@@ -165,4 +165,4 @@ def test_the_command_simulates_comparisons_from_a_column_that_is_no_feature(cli)
 def test_votes_that_only_a_constant_score_would_fit_refute_the_halfspace():
     truth = np.arange(60) >= 30
     result = askless.label(np.arange(60.0), truth.__getitem__, votes=[(50, 10), (20, 40)], **EXACT)
-    assert (error(result, truth), len(result.contradiction)) == (0, 2)
+    assert (error(result, truth), bool(result.contradiction), result.rule) == (0, True, None)
