@@ -13,9 +13,10 @@ import numpy as np
 import polars as pl
 
 import askless
-from askless.options import Options
 from askless.pool.pool import Pool
-from askless.pool.table import BLOCK_ROWS, load
+from askless.schema.options import Options
+from askless.tables.loading import load
+from askless.tables.table import BLOCK_ROWS
 from benchmarks.common import table
 
 COLUMNS, CLASSES, ANSWERS = 384, 10, 300

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from PIL import Image, ImageDraw
 
-from askless.arrays import blocks
+from askless.base.arrays import blocks
 
 NOUNS = """
 account address agent airport answer app bank battery bill booking bread bus cable card charge city

@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from askless.store.ledger import Ledger
+from askless.store.state import State
 from benchmarks.browser import chromium, shown
 from benchmarks.common import table
 
@@ -95,9 +95,9 @@ def waits(
 
 
 def _questions(job: Path) -> list[tuple[int, ...]]:
-    ledger = Ledger.existing(job)
-    ledger.close()
-    return ledger.sheet.questions
+    state = State.existing(job)
+    state.close()
+    return state.sheet.questions
 
 
 def percentiles(times: Sequence[float]) -> dict[str, float]:

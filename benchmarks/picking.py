@@ -16,8 +16,8 @@ import polars as pl
 from scipy.special import entr, softmax
 
 import askless
-from askless.models import online
-from askless.models.contention import Contention
+from askless.goals.pick import online
+from askless.goals.pick.contention import Contention
 from askless.models.hedge import regret_bound
 from benchmarks.common import table
 

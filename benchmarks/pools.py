@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.datasets import load_digits
 from sklearn.preprocessing import scale
 
-from askless.pool.embedding import DEFAULT_MODEL, Encoder
+from askless.features.text import DEFAULT_MODEL, Encoder
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import psutil
 
-from askless.options import SHAPES
+from askless.schema.options import SHAPES
 from benchmarks import inputs, timings
 from benchmarks.common import table
 from benchmarks.timings import Figures

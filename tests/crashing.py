@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 import askless
-from askless.learners import ensemble  # noqa: F401
+from askless.learners.ensemble import learner  # noqa: F401
 from tests.helpers import blobs
 
 POINTS, TRUTH = blobs(500, classes=10, spread=0.35)

@@ -14,18 +14,17 @@ from askless.errors import (
 )
 
 if TYPE_CHECKING:
-    from askless.api import label
+    from askless.api import label, pick
     from askless.certify.certificate import Certificate
-    from askless.job import Job
+    from askless.job.job import Job
     from askless.lab.diagnosis import diagnose
     from askless.models.convex import ConvexClassifier
     from askless.oracles.batch import batched
     from askless.oracles.command import Command
-    from askless.oracles.llm import LLM
-    from askless.picking import pick
-    from askless.questions import Answer, Question
-    from askless.result import Result
-    from askless.status import Status
+    from askless.oracles.llm.oracle import LLM
+    from askless.results.result import Result
+    from askless.results.status import Status
+    from askless.schema.questions import Answer, Question
 
 __all__ = [
     "LLM",
@@ -52,19 +51,19 @@ __all__ = [
 
 # Imported on first use, so that `askless --help` does not wait for scikit-learn.
 _HOMES = {
-    "Answer": "questions",
+    "Answer": "schema.questions",
     "Certificate": "certify.certificate",
     "Command": "oracles.command",
     "ConvexClassifier": "models.convex",
-    "Job": "job",
-    "LLM": "oracles.llm",
-    "Question": "questions",
-    "Result": "result",
-    "Status": "status",
+    "Job": "job.job",
+    "LLM": "oracles.llm.oracle",
+    "Question": "schema.questions",
+    "Result": "results.result",
+    "Status": "results.status",
     "batched": "oracles.batch",
     "diagnose": "lab.diagnosis",
     "label": "api",
-    "pick": "picking",
+    "pick": "api",
 }
 
 

@@ -10,11 +10,11 @@ from fractions import Fraction
 
 import numpy as np
 
-from askless.arrays import Ints, Mask
+from askless.base.arrays import Ints, Mask
+from askless.base.randomness import coins
 from askless.certify import ladder, sample
-from askless.questions import SKIPPED, UNKNOWN
-from askless.randomness import coins
-from askless.records import Claimed, Forecast, Frozen, Posed
+from askless.schema.questions import SKIPPED, UNKNOWN
+from askless.schema.records import Claimed, Forecast, Frozen, Posed
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 
-from askless.questions import Label
+from askless.schema.questions import Label
 
 
 @dataclass(frozen=True)

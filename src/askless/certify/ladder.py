@@ -9,7 +9,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from askless.arrays import Floats, Ints, Mask
+from askless.base.arrays import Floats, Ints, Mask
 
 
 def rates_for(scale: float, rungs: int, power: float) -> Floats:

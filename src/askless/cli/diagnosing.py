@@ -6,16 +6,16 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from askless.cli.answering import Answerer, answerer
 from askless.cli.labelling import answered, job_beside, listed, resuming
+from askless.cli.oracles import Answerer, answerer
 from askless.cli.printing import reporting, say
 from askless.errors import InvalidOption, JobFileError
 from askless.lab.diagnosis import Diagnosis, checked_plot, conclude
 from askless.lab.diagnosis.pilot import Pilot
 from askless.lab.diagnosis.simulation import SECONDS
 from askless.oracles.column import ColumnOracle
-from askless.pool.table import load
-from askless.store.ledger import Ledger
+from askless.store.state import State
+from askless.tables.loading import load
 
 PILOT_DONE = "The pilot is done. Ctrl-C shows the report."
 
@@ -78,8 +78,8 @@ def _job_file(file: Path, named: Path | None, who: Answerer | None) -> Path | No
 
 
 def _is_pick(path: Path) -> bool:
-    with closing(Ledger.existing(path)) as ledger:
-        return ledger.options.models is not None
+    with closing(State.existing(path)) as state:
+        return state.options.models is not None
 
 
 def _next_step(file: Path, path: Path | None, found: Diagnosis, flags: dict[str, Any]) -> str:

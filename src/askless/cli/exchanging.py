@@ -6,16 +6,15 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from askless.base.text import counted, printable, some
 from askless.cli.printing import print_status, reporting, say
 from askless.errors import InvalidOption, JobFileError
 from askless.exchange import read_answers, studio, write_questions
 from askless.exchange.forms import ANSWER
-from askless.job import Job
-from askless.oracles.wording import offered
-from askless.pool import files
-from askless.pool.columns import some
-from askless.questions import counted, printable
-from askless.store.ledger import Ledger
+from askless.job.job import Job
+from askless.oracles.render import offered
+from askless.store.state import State
+from askless.tables import files
 
 
 def send_questions(
@@ -60,8 +59,8 @@ def _reopened(path: Path, data: Path | None) -> Job:
             f"{path} is not a job file. To start a job on those rows: askless label "
             f"{shlex.quote(str(path))} --oracle elsewhere"
         )
-    with closing(Ledger.existing(path)) as ledger:
-        source = None if ledger.source is None else path.resolve().parent / ledger.source
+    with closing(State.existing(path)) as state:
+        source = None if state.source is None else path.resolve().parent / state.source
     if not (rows := data or source) or (data is None and not rows.exists()):
         raise JobFileError(f"The rows of {path} are not to be found. Name them with --data.")
     return Job(rows, path)

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from askless.cli.printing import print_status, reporting, say
 from askless.errors import AsklessError, ModelError
-from askless.job import Job
-from askless.outlook import Outlook
-from askless.pool import files
-from askless.result import Result
-from askless.store.ledger import Ledger
+from askless.forecast.snapshot import Snapshot
+from askless.job.job import Job
+from askless.results.result import Result
+from askless.store.state import State
+from askless.tables import files
 
 Check = Callable[[Path, Path | None, Path | None], None]
 
@@ -32,8 +32,8 @@ def report_job(path: Path, out: Path, data: Path | None, as_json: bool) -> None:
 
 def _result(path: Path, out: Path, data: Path | None, check: Check) -> Result:
     """Whatever has become of the input, the labels in the job file can still be written."""
-    with closing(Ledger.existing(path)) as ledger, reporting():
-        source = None if ledger.source is None else path.resolve().parent / ledger.source
+    with closing(State.existing(path)) as state, reporting():
+        source = None if state.source is None else path.resolve().parent / state.source
         for rows in (source, data):
             check(out, rows, path)
         try:
@@ -50,7 +50,7 @@ def _result(path: Path, out: Path, data: Path | None, check: Check) -> Result:
                     f"{error}{remedy} Or choose a new --out for the ids and the labels on file."
                 ) from error
             say(f"{error}{remedy}\nWriting only the ids and the labels on file.")
-            return Result(ledger, Outlook(ledger, None), None)
+            return Result(state, Snapshot(state, None), None)
 
 
 def _announce(result: Result, out: Path, as_json: bool) -> None:

@@ -9,13 +9,14 @@ from typing import Any
 import polars as pl
 import typer
 
-from askless.cli.answering import Answerer, answerer
+from askless.cli.oracles import Answerer, answerer
 from askless.cli.printing import Bars, print_status, reporting, say
 from askless.errors import JobFileError, OracleError
-from askless.job import Job
-from askless.pool import files
-from askless.pool.table import Table, load
-from askless.result import Result
+from askless.job.job import Job
+from askless.results.result import Result
+from askless.tables import files
+from askless.tables.loading import load
+from askless.tables.table import Table
 
 INTERRUPTED = 130
 

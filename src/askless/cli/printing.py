@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any
 from rich.console import Console, RenderableType
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-from askless.progress import tracker
-from askless.questions import printable
-from askless.status import Status
+from askless.base.progress import tracker
+from askless.base.text import printable
+from askless.results.status import Status
 
 if TYPE_CHECKING:
-    from askless.result import Result
+    from askless.results.result import Result
 
 console = Console(stderr=True, markup=False, highlight=False, emoji=False)
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from askless.errors import InvalidAnswer
-from askless.job import Job
-from askless.questions import Question
+from askless.job.job import Job
+from askless.schema.questions import Question
 from askless.store.beginning import began
 
 KEY, ANSWER, TASK, ROW = "askless_question", "askless_answer", "askless_task", "askless_row"

@@ -8,13 +8,13 @@ from pathlib import Path
 from askless.errors import InvalidData
 from askless.exchange import sheets, studio
 from askless.exchange.forms import CANNOT_TELL, KEY, Reply, keyed_questions
-from askless.job import Job
-from askless.options import as_label
-from askless.oracles.wording import SIDES, class_named, offered, verdict
-from askless.pool import limits
-from askless.pool.cells import ERRORS
-from askless.pool.spellings import Spellings
-from askless.questions import Label, Question
+from askless.job.job import Job
+from askless.oracles.render import SIDES, class_named, offered, verdict
+from askless.schema import limits
+from askless.schema.options import as_label
+from askless.schema.questions import Label, Question
+from askless.schema.spellings import Spellings
+from askless.tables.cells import ERRORS
 
 SKIPS = (CANNOT_TELL, "can't tell", "skip", "?")
 LISTED = 20

@@ -9,10 +9,10 @@ import polars as pl
 
 from askless.errors import InvalidData
 from askless.exchange.forms import ANSWER, KEY, TASK, Form, Reply, plainly
-from askless.oracles.wording import as_text, plain
-from askless.pool import files, workbook
-from askless.pool.cells import defused
-from askless.pool.grid import Grid
+from askless.oracles.render import as_text, plain
+from askless.tables import files, workbook
+from askless.tables.cells import defused
+from askless.tables.grid import Grid
 
 NEW_CLASS = "askless_new_class"
 STUDIO = ("annotator", "annotation_id")

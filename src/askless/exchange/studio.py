@@ -8,8 +8,8 @@ from xml.etree import ElementTree
 from askless.errors import InvalidData
 from askless.exchange import sheets
 from askless.exchange.forms import ANSWER, KEY, Form, Reply
-from askless.oracles.wording import as_text, data_url
-from askless.pool.delimited import read_text
+from askless.oracles.render import as_text, data_url
+from askless.tables.delimited import read_text
 
 LONGEST_LIST = 20
 # Every task needs a value for every tag of the config.

@@ -16,11 +16,12 @@ from askless.exchange.forms import (
     plainly,
 )
 from askless.exchange.reading import Review
-from askless.job import Job
-from askless.oracles import wording
-from askless.oracles.loop import checked_count
-from askless.pool import files, limits
-from askless.questions import Question
+from askless.job.job import Job
+from askless.oracles import render
+from askless.oracles.protocol import checked_count
+from askless.schema import limits
+from askless.schema.questions import Question
+from askless.tables import files
 
 ROUND = 50
 FORMATS = (".csv", ".tsv", ".xlsx", ".json")
@@ -37,7 +38,7 @@ def write_questions(job: Job, path: str | os.PathLike[str], count: int | None = 
     _check_destination(job, path)
     if not (waiting := _waiting(job, count)):
         return 0
-    classes, is_closed = wording.offered(job)
+    classes, is_closed = render.offered(job)
     choices = [*map(str, classes), CANNOT_TELL]
     forms = [_form(job, key, waiting[key], choices) for key in sorted(waiting)]
     try:
@@ -75,15 +76,15 @@ def _waiting(job: Job, count: int | None) -> dict[str, Question]:
 def _form(job: Job, key: str, question: Question, choices: list[str]) -> Form:
     rows = []
     for row, cells in zip(question.rows, job.show(question), strict=True):
-        named = {} if job.options.id in cells else {ROW: wording.plain(row)}
+        named = {} if job.options.id in cells else {ROW: render.plain(row)}
         own = {name + "_" * (plainly(name) in OUR_COLUMNS): cell for name, cell in cells.items()}
-        rows.append(named | wording.plain(own))
-    rows = wording.as_shown(job, question, rows)
-    images = wording.as_shown(job, question, job.images(question))
+        rows.append(named | render.plain(own))
+    rows = render.as_shown(job, question, rows)
+    images = render.as_shown(job, question, job.images(question))
     if len(rows) == 1:
         return Form(key, "", choices, rows, images)
-    task = f"{wording.comparing(job)} Or the same?"
-    return Form(key, task, [*map(str, wording.SIDES), CANNOT_TELL], rows, images)
+    task = f"{render.comparing(job)} Or the same?"
+    return Form(key, task, [*map(str, render.SIDES), CANNOT_TELL], rows, images)
 
 
 def _check_destination(job: Job, path: Path) -> None:

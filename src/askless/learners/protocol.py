@@ -11,9 +11,9 @@ from typing import Protocol
 
 import numpy as np
 
-from askless.arrays import Floats, Ints, Mask
-from askless.pool.table import Table
-from askless.questions import ALONE, UNKNOWN
+from askless.base.arrays import Floats, Ints, Mask
+from askless.schema.questions import ALONE, UNKNOWN
+from askless.tables.table import Table
 
 
 @dataclass(frozen=True)

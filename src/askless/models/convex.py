@@ -15,7 +15,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from askless.arrays import Floats, blocks
+from askless.base.arrays import Floats, blocks
 from askless.errors import InvalidData, InvalidOption
 from askless.models.losses import loss_named
 from askless.models.risk import Risk

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from askless.arrays import Floats, Ints, blocks
-from askless.parallel import in_parallel
+from askless.base.arrays import Floats, Ints, blocks
+from askless.base.executor import in_parallel
 
 SCALE_SAMPLE = 4000
 CACHED = 500_000  # numbers that stay in a core's cache between two passes

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import sparse
 
-from askless.arrays import Floats, Ints, Sparse, blocks
+from askless.base.arrays import Floats, Ints, Sparse, blocks
+from askless.base.executor import in_parallel
 from askless.models.geometry import distances_to
-from askless.parallel import in_parallel
 
 NEIGHBOURS = 15
 SLAB = 32  # columns smoothed at once, few enough to stay in the cache

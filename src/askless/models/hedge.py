@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import log_softmax, softmax
 
-from askless.arrays import Floats, Ints, blocks
+from askless.base.arrays import Floats, Ints, blocks
 
 BLENDS = 600
 # Log-odds per unit of score. Questions lie near the boundary and say little about it, so it is

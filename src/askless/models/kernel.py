@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 from scipy import linalg
 
-from askless.arrays import Floats, Sparse, blocks
+from askless.base.arrays import Floats, Sparse, blocks
+from askless.base.executor import in_parallel
 from askless.models.geometry import squared_distances
-from askless.parallel import in_parallel
 
 Kernel = Callable[[Floats, Floats], Floats]
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from askless.arrays import Floats, Ints, Mask
+from askless.base.arrays import Floats, Ints, Mask
 
 HALVINGS, STEPS = 14, 4
 LEAST_FLIPS, MOST_FLIPS = 0.002, 0.45

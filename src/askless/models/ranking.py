@@ -6,7 +6,7 @@ import numpy as np
 from scipy import optimize, sparse
 from scipy.special import expit, softmax
 
-from askless.arrays import Floats, Mask, Sparse
+from askless.base.arrays import Floats, Mask, Sparse
 
 # Prior spreads of the weights, in log-odds, for points at unit scale and terms of unit length.
 POINT_SPREAD, TERM_SPREAD, BIAS_SPREAD = 5.0, 2.5, 5.0

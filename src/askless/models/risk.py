@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import linalg, optimize, sparse
 
-from askless.arrays import Floats
+from askless.base.arrays import Floats
 from askless.errors import ModelError
 from askless.models.losses import Loss
 

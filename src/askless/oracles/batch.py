@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Mapping, Set
 from typing import Any
 
 from askless.errors import InvalidAnswer
-from askless.job import Job
-from askless.oracles.loop import Oracle, Tell, checked_count
-from askless.pool.limits import BATCH
-from askless.questions import Question
+from askless.job.job import Job
+from askless.oracles.protocol import Oracle, Tell, checked_count
+from askless.schema.limits import BATCH
+from askless.schema.questions import Question
 
 
 def batched(function: Callable[[list[Any]], Iterable[object]], size: int = 32) -> Oracle:

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from askless.errors import InvalidData, InvalidOption
-from askless.pool.columns import classify
+from askless.features.columns import classify
 from askless.pool.labels import read_labels
-from askless.pool.spellings import Spellings
-from askless.pool.table import Table
-from askless.questions import Label
-from askless.result import Result
-from askless.store.classes import Classes
+from askless.results.result import Result
+from askless.schema.classes import Classes
+from askless.schema.questions import Label
+from askless.schema.spellings import Spellings
+from askless.tables.table import Table
 
 
 class ColumnOracle:

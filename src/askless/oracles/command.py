@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from askless.errors import InvalidOption, OracleError
-from askless.job import Job
-from askless.oracles.loop import Oracle, Tell, checked_count, patience
+from askless.job.job import Job
 from askless.oracles.process import Process
-from askless.oracles.wording import answer_in, cells_of, class_named, offered
-from askless.questions import Label, Question
+from askless.oracles.protocol import Oracle, Tell, checked_count, patience
+from askless.oracles.render import answer_in, cells_of, class_named, offered
+from askless.schema.questions import Label, Question
 
 FIRST_REPLY = 60.0
 

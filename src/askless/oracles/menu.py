@@ -11,7 +11,8 @@ from prompt_toolkit.keys import Keys
 from prompt_toolkit.layout import FormattedTextControl, Layout, Window
 from prompt_toolkit.output import Output
 
-from askless.questions import Label, printable
+from askless.base.text import printable
+from askless.schema.questions import Label
 
 DIGITS = "1234567890"
 MATCHES = 9

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from askless.job import Job
+from askless.job.job import Job
 from askless.oracles.menu import DIGITS, keys_for
-from askless.questions import Label, Question
-from askless.status import Status
+from askless.results.status import Status
+from askless.schema.questions import Label, Question
 
 LISTED = 9
 

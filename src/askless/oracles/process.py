@@ -9,7 +9,7 @@ import time
 from contextlib import suppress
 
 from askless.errors import OracleError
-from askless.pool.limits import REPLY_BYTES
+from askless.schema.limits import REPLY_BYTES
 
 log = logging.getLogger("askless")
 

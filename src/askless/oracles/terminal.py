@@ -13,12 +13,13 @@ from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from askless.display import cell_text
-from askless.job import Job
+from askless.base.display import cell_text
+from askless.base.text import printable
+from askless.job.job import Job
 from askless.oracles.menu import Choice, Command, Menu, keys_for
 from askless.oracles.offer import offer
-from askless.questions import Label, Question, printable
-from askless.status import Status
+from askless.results.status import Status
+from askless.schema.questions import Label, Question
 
 VERDICTS: dict[Label, bool] = {"A": True, "B": False, "the same": True}
 CELL_WIDTH = 38

@@ -1,1 +1,1 @@
-"""The rows: reading them, recognising them, and turning them into features."""
+"""A table as one job sees it: its rows' identity, and which columns serve what."""

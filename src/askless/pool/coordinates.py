@@ -4,12 +4,12 @@ import logging
 
 import numpy as np
 
-from askless.arrays import Floats
+from askless.base.arrays import Floats
+from askless.base.text import some
 from askless.errors import InvalidData, InvalidOption
-from askless.pool.cells import EXACT_IN_A_FLOAT
-from askless.pool.columns import some
 from askless.pool.pool import Pool
-from askless.pool.table import Table
+from askless.tables.cells import EXACT_IN_A_FLOAT
+from askless.tables.table import Table
 
 log = logging.getLogger("askless")
 

@@ -7,12 +7,12 @@ import numpy as np
 import polars as pl
 
 from askless.errors import InvalidAnswer, InvalidData
-from askless.pool import limits
-from askless.pool.cells import undefused
 from askless.pool.predictions import Coded, label_in
-from askless.pool.spellings import gist
-from askless.pool.table import RESULT_COLUMNS, Table
-from askless.questions import Label
+from askless.schema import limits
+from askless.schema.questions import Label
+from askless.schema.spellings import gist
+from askless.tables.cells import undefused
+from askless.tables.table import RESULT_COLUMNS, Table
 
 
 def read_labels(

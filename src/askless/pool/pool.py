@@ -9,24 +9,26 @@ from typing import Any
 
 import numpy as np
 
-from askless.arrays import Hashes, Ints
+from askless.base.arrays import Hashes, Ints
+from askless.base.randomness import stream
 from askless.errors import InvalidOption, JobFileError
-from askless.options import Options
-from askless.pool import identity, pictures
-from askless.pool.cache import Cache
-from askless.pool.columns import Column, file_of
-from askless.pool.embedder import work_ahead
-from askless.pool.folders import IMAGES
-from askless.pool.giveaways import announce, giveaways
-from askless.pool.growth import Growth
-from askless.pool.inputs import Inputs
-from askless.pool.parsing import Parser
-from askless.pool.reader import Reader
-from askless.pool.roles import roles
-from askless.pool.stored import Stored
-from askless.pool.survey import Survey
-from askless.pool.table import RESULT_COLUMNS, Table
-from askless.randomness import stream
+from askless.features import pictures
+from askless.features.cache import Cache
+from askless.features.columns import Column, file_of
+from askless.features.embedder import work_ahead
+from askless.features.growth import Growth
+from askless.features.inputs import Inputs
+from askless.features.parsing import Parser
+from askless.features.roles import roles
+from askless.features.sample import Survey
+from askless.pool import identity
+from askless.pool.hidden_columns import announce, giveaways
+from askless.schema.options import Options
+from askless.tables import hashing
+from askless.tables.folders import IMAGES
+from askless.tables.reader import Reader
+from askless.tables.stored import Stored
+from askless.tables.table import RESULT_COLUMNS, Table
 
 log = logging.getLogger("askless")
 
@@ -255,7 +257,7 @@ class Pool:
         if self.table.digests is not None and columns:
             return self.table.digests
         if tuple(columns) not in self._hashes:
-            self._inspect([columns], identity.check_finite)
+            self._inspect([columns], hashing.check_finite)
         return self._hashes[tuple(columns)]
 
     def _check_stored(self, *also: list[str]) -> None:
@@ -269,7 +271,7 @@ class Pool:
         keys = list(dict.fromkeys(map(tuple, sets)))
         names = list(dict.fromkeys(name for key in keys for name in key))
         parts = self._reader.scan(
-            partial(identity.inspected, keys, check), names, "Reading the rows"
+            partial(hashing.inspected, keys, check), names, "Reading the rows"
         )
         self._hashes |= dict(zip(keys, map(np.concatenate, zip(*parts, strict=True)), strict=True))
 

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from askless.arrays import Floats, Ints
+from askless.base.arrays import Floats, Ints
 from askless.errors import InvalidData
-from askless.options import Options
-from askless.pool import limits
-from askless.pool.cells import MISSING
-from askless.pool.columns import as_text, parse_numbers
+from askless.features.columns import parse_numbers
 from askless.pool.predictions import Coded, unify
-from askless.pool.table import Table
-from askless.questions import Label
+from askless.schema import limits
+from askless.schema.options import Options
+from askless.schema.questions import Label
+from askless.tables.cells import MISSING, as_text
+from askless.tables.table import Table
 
 NO_MATCH = 20  # answers, none a predicted class, which show that the two are named differently
 

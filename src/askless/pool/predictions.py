@@ -8,13 +8,13 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from askless.arrays import Ints
+from askless.base.arrays import Ints
 from askless.errors import InvalidAnswer, InvalidData
-from askless.options import as_label
-from askless.pool.cells import ERRORS
-from askless.pool.spellings import gist, plain
-from askless.pool.table import Table
-from askless.questions import Label
+from askless.schema.options import as_label
+from askless.schema.questions import Label
+from askless.schema.spellings import gist, plain
+from askless.tables.cells import ERRORS
+from askless.tables.table import Table
 
 TRUTH_NAME = re.compile(
     r"(?i)((true|gold|correct|human)[ _-]?(label|class|answer)|ground[ _-]?truth|y[_-]?true"

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from askless.errors import InvalidData
-from askless.pool.table import load
+from askless.tables.loading import load
 
 
 def read_votes(votes: Any, ids: Sequence[Hashable]) -> list[tuple[int, int]]:

@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 
 from askless.errors import InvalidOption
-from askless.job import Job
-from askless.pool import files
+from askless.job.job import Job
 from askless.report.document import document
-from askless.result import Result
+from askless.results.result import Result
+from askless.tables import files
 
 __all__ = ["save"]
 

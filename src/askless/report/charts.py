@@ -7,11 +7,11 @@ from decimal import ROUND_CEILING
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from askless.arrays import Floats
+from askless.base.arrays import Floats
+from askless.base.display import Html, tag
 from askless.certify.certificate import percent
-from askless.display import Html, tag
-from askless.questions import Label
 from askless.report.projection import Projection
+from askless.schema.questions import Label
 
 Colours = dict[Label, str]
 

@@ -4,16 +4,16 @@ import logging
 from collections.abc import Sequence
 from importlib.resources import files
 
-from askless import overview
+from askless.base.display import Html, table, tag
 from askless.certify.certificate import Certificate
-from askless.display import Html, table, tag
 from askless.errors import AsklessError
-from askless.leaderboard import HEADER
+from askless.goals.pick.leaderboard import HEADER
 from askless.report import charts
 from askless.report.doubtful import doubtful_rows
 from askless.report.projection import project
-from askless.result import Result
-from askless.tally import Tally
+from askless.results import overview
+from askless.results.result import Result
+from askless.results.tally import Tally
 
 log = logging.getLogger("askless")
 

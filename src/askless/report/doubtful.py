@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from askless.display import Html, summary_of, table, tag
+from askless.base.display import Html, summary_of, table, tag
 from askless.pool.pool import Pool
 from askless.report.preview import preview
-from askless.result import Result
+from askless.results.result import Result
 
 SHOWN, LONGEST, THUMBNAIL = 25, 400, 128
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from askless.pool.pictures import upright
+from askless.features.pictures import upright
 
 
 def preview(path: Path, side: int) -> bytes | None:

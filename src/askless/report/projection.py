@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.manifold import TSNE
 
-from askless.arrays import Floats, Ints, Mask
-from askless.display import summary_of
-from askless.pool.panel import Panel
+from askless.base.arrays import Floats, Ints, Mask
+from askless.base.display import summary_of
+from askless.goals.pick.panel import Panel
 from askless.pool.pool import Pool
-from askless.questions import Label
-from askless.result import Result
+from askless.results.result import Result
+from askless.schema.questions import Label
 
 MOST_ROWS = 2000
 LEAST_FOR_TSNE, VOTE_WIDTH = 50, 64

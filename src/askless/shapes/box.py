@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from askless.arrays import Floats, Ints, Mask
+from askless.base.arrays import Floats, Ints, Mask
 from askless.shapes.faces import Faces
 from askless.shapes.finding import Fit
 from askless.shapes.rules import Rule, boxes_rule

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from askless.arrays import Floats
+from askless.base.arrays import Floats
 
 ROUNDS = 3
 FLOOR = 1e-12

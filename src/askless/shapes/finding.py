@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from askless.arrays import Floats, Mask
+from askless.base.arrays import Floats, Mask
 from askless.shapes.rules import Rule
 from askless.shapes.sites import Sites
 

@@ -7,7 +7,7 @@ from heapq import heappop, heappush
 
 import numpy as np
 
-from askless.arrays import Floats, Ints, Mask
+from askless.base.arrays import Floats, Ints, Mask
 from askless.shapes.finding import Fit
 from askless.shapes.rules import runs_rule
 from askless.shapes.search import TrustingSearch

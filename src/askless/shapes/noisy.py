@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from askless.arrays import Floats, Ints, Mask
+from askless.base.arrays import Floats, Ints, Mask
 from askless.shapes.finding import Finding, Fit
 from askless.shapes.intervals import IntervalSearch
 from askless.shapes.line import LineSearch

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logsumexp
 
-from askless.arrays import Floats, Ints, Mask
+from askless.base.arrays import Floats, Ints, Mask
 
 RATES = np.array([0.002, 0.03, 0.1, 0.2, 0.3])[:, None]
 PRIOR = np.array([0.3, 0.2, 0.25, 0.15, 0.1])[:, None]

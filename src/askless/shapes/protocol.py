@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol, TypeAlias
 
-from askless.arrays import Floats, Mask
+from askless.base.arrays import Floats, Mask
 
 
 @dataclass(frozen=True)

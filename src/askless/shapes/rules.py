@@ -6,7 +6,7 @@ from itertools import groupby
 
 import numpy as np
 
-from askless.arrays import Floats, Ints, Mask
+from askless.base.arrays import Floats, Ints, Mask
 from askless.shapes.sites import Sites
 
 

@@ -6,7 +6,7 @@ from typing import ClassVar, Protocol
 
 import numpy as np
 
-from askless.arrays import Floats, Ints, Mask
+from askless.base.arrays import Floats, Ints, Mask
 from askless.shapes.finding import Finding, Fit
 from askless.shapes.protocol import Fact, Labelled
 from askless.shapes.sites import Sites

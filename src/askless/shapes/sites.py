@@ -5,8 +5,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from askless.arrays import Floats, Ints, Mask
-from askless.randomness import stream
+from askless.base.arrays import Floats, Ints, Mask
+from askless.base.randomness import stream
 
 
 class Sites:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import xlogy
 
-from askless.arrays import Ints, Mask
+from askless.base.arrays import Ints, Mask
 
 RIVALS = 4  # splits tried at a node of a small tree
 SMALL = 24  # leaves

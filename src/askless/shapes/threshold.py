@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from askless.arrays import Floats, Ints, Mask
+from askless.base.arrays import Floats, Ints, Mask
 from askless.shapes.line import LineSearch
 from askless.shapes.search import SearchedShape
 from askless.shapes.sites import Sites

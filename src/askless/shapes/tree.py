@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from askless.arrays import Floats, Ints, Mask
+from askless.base.arrays import Floats, Ints, Mask
 from askless.shapes.finding import Fit
 from askless.shapes.rules import boxes_rule
 from askless.shapes.search import SearchedShape, TrustingSearch, marked

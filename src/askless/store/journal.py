@@ -13,7 +13,7 @@ from typing import Any, get_args
 import numpy as np
 
 from askless.errors import JobFileError
-from askless.records import Record
+from askless.schema.records import Record
 
 APPLICATION_ID = int.from_bytes(b"askl")
 # Step n takes a file from format n - 1 to format n. A released step never changes.

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from askless.errors import AsklessError, InvalidAnswer
-from askless.job import Job
-from askless.questions import Answer, Question
-from askless.result import Result
+from askless.job.job import Job
+from askless.results.result import Result
+from askless.schema.questions import Answer, Question
 from askless.web import views
 from askless.web.leases import Leases
 from askless.web.views import Json

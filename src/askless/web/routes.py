@@ -18,11 +18,11 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from askless import report
+from askless.base.text import printable
 from askless.errors import AsklessError, InvalidAnswer
-from askless.pool import limits
-from askless.pool.files import WRITERS
-from askless.questions import printable
 from askless.report.preview import preview
+from askless.schema import limits
+from askless.tables.files import WRITERS
 from askless.web.desk import Desk
 from askless.web.guard import Guard
 from askless.web.views import Json, checked_name

@@ -9,7 +9,7 @@ from types import FrameType
 import uvicorn
 
 from askless.errors import InvalidOption
-from askless.job import Job
+from askless.job.job import Job
 from askless.web.desk import Desk
 from askless.web.routes import application
 

@@ -6,15 +6,16 @@ whole numbers. So a choice is such a place, a new class's name, a verdict, or nu
 
 from typing import Any
 
-from askless import overview
-from askless.display import cell_text, summary_of
+from askless.base.display import cell_text, summary_of
+from askless.base.text import printable
 from askless.errors import InvalidAnswer
-from askless.job import Job
-from askless.leaderboard import HEADER
+from askless.goals.pick.leaderboard import HEADER
+from askless.job.job import Job
 from askless.oracles.offer import offer
-from askless.pool.limits import TYPED_NAME
-from askless.questions import Answer, Label, Question, printable
-from askless.status import Status
+from askless.results import overview
+from askless.results.status import Status
+from askless.schema.limits import TYPED_NAME
+from askless.schema.questions import Answer, Label, Question
 
 Json = dict[str, Any]
 

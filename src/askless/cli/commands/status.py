@@ -13,10 +13,10 @@ from askless.cli.flags import app
 def status(job: flags.JobFile, as_json: flags.AsJson = False) -> None:
     """Show a job's progress, its estimated error and its certificate."""
     from askless.cli.printing import print_status
-    from askless.status import status
-    from askless.store.ledger import Ledger
+    from askless.results.status import status
+    from askless.store.state import State
 
-    print_status(status(Ledger.existing(job)), as_json)
+    print_status(status(State.existing(job)), as_json)
 
 
 @app.command()

@@ -17,9 +17,10 @@ from askless.lab.diagnosis.pilot import Pilot
 from askless.lab.diagnosis.simulation import SECONDS, Progress, simulate
 from askless.lab.diagnosis.verdict import examine
 from askless.oracles.column import ColumnOracle
-from askless.oracles.loop import AnyOracle, Oracle, run
-from askless.pool.cells import column_of
-from askless.pool.table import Table, load
+from askless.oracles.protocol import AnyOracle, Oracle, run
+from askless.tables.cells import column_of
+from askless.tables.loading import load
+from askless.tables.table import Table
 
 __all__ = ["Diagnosis", "diagnose"]
 
@@ -70,7 +71,7 @@ def diagnose(
                 run(pilot, lambda row: true(place[row]))
             return conclude(pilot, true, seconds, plot)
         except BaseException as error:
-            if oracle is not None and pilot.ledger.told:
+            if oracle is not None and pilot.state.told:
                 kept = str(pilot.path or rescue(pilot))
                 error.add_note(f"The pilot's answers are kept. To resume, give path={kept!r}.")
             raise

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from askless.arrays import Floats
-from askless.certify import pacing
+from askless.base.arrays import Floats
 from askless.certify.audit import errors_allowed
-from askless.certify.calibration import Calibration
-from askless.certify.forecast import Walk
+from askless.forecast import pacing
+from askless.forecast.calibration import Calibration
+from askless.forecast.cost import Walk
 from askless.lab.diagnosis.findings import Estimate
 from askless.lab.diagnosis.reading import Reading
 

@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-from askless.questions import Label
+from askless.schema.questions import Label
 
 Verdict = Literal["helps", "may help", "will not help", "unknown"]
 Cause = Literal["no signal", "small pool", "noise", "one class", "unseen classes", "all labelled"]

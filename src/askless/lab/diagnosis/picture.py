@@ -11,7 +11,7 @@ from askless.errors import InvalidOption
 from askless.lab import plots
 from askless.lab.diagnosis.findings import Curve, Simulation
 from askless.lab.diagnosis.wording import percent
-from askless.pool.files import replacing
+from askless.tables.files import replacing
 
 FORMATS = (".png", ".svg", ".pdf")
 TICKS = (0.0002, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.75, 1)

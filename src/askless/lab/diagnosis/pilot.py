@@ -6,20 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from askless.arrays import Ints
+from askless.base.arrays import Ints
+from askless.base.randomness import stream
 from askless.certify import sample
 from askless.errors import InvalidOption
-from askless.job import Job
+from askless.goals.labelling.planner import next_step
+from askless.job.job import Job
 from askless.learners.protocol import Learner
-from askless.options import resolve
-from askless.planner import next_step
 from askless.pool.pool import Pool
-from askless.questions import UNKNOWN
-from askless.randomness import stream
-from askless.records import Estimated, Posed, Proposed, Record
-from askless.status import Status
+from askless.results.status import Status
+from askless.schema.options import resolve
+from askless.schema.questions import UNKNOWN
+from askless.schema.records import Estimated, Posed, Proposed, Record
 from askless.store.journal import Journal
-from askless.store.ledger import Ledger
+from askless.store.state import State
 
 DRAWN = "drawn"
 MOST, LEAST, ROWS_PER_QUESTION = 200, 40, 5
@@ -55,38 +55,38 @@ class Pilot(Job):
         )
         self._keep = keep
         super().__init__(data, path, **options)
-        ledger, saved = self._ledger, self.options
+        state, saved = self._state, self.options
         self.max_error = saved.max_error if max_error is None else own.max_error
         self.confidence = saved.confidence if confidence is None else own.confidence
-        size = min(MOST, max(LEAST, len(ledger) // ROWS_PER_QUESTION))
+        size = min(MOST, max(LEAST, len(state) // ROWS_PER_QUESTION))
         size = size if own.budget is None else own.budget
         # A job's own budget must still pay for its certificate.
-        most = len(ledger) if saved.budget is None else saved.budget - sample.reserve(saved.budget)
+        most = len(state) if saved.budget is None else saved.budget - sample.reserve(saved.budget)
         size = min(size, most)
         self._to_draw = round(DRAWN_SHARE * size)
         self._to_choose = size - self._to_draw
-        drawn = sum(ledger.sheet.question_of[row,] in ledger.sheet.told for row in self.drawn())
-        end = min(most, max(self._to_choose, ledger.told - drawn) + self._to_draw)
-        self._end = ledger.told if ledger.claims else max(ledger.told, end)
+        drawn = sum(state.sheet.question_of[row,] in state.sheet.told for row in self.drawn())
+        end = min(most, max(self._to_choose, state.told - drawn) + self._to_draw)
+        self._end = state.told if state.claims else max(state.told, end)
         self._ahead = None
-        ledger.options = replace(
+        state.options = replace(
             saved, certify=False, min_recall=None, compare=False, budget=self._end
         )
 
     def _open(self, data: Any, votes: Any, given: dict[str, Any]) -> None:
-        if self._ledger.options.models is not None:
+        if self._state.options.models is not None:
             raise InvalidOption(
                 f"{self.path} is a pick, not a labelling job. A pilot needs another job file "
                 "(--job, or path), and a diagnosis without an oracle needs none."
             )
         if not self._keep:
-            self._ledger.close()
-            self._ledger.journal = Journal(None)
+            self._state.close()
+            self._state.journal = Journal(None)
         super()._open(data, votes, given)
 
     @property
-    def ledger(self) -> Ledger:
-        return self._ledger
+    def state(self) -> State:
+        return self._state
 
     @property
     def pool(self) -> Pool:
@@ -98,31 +98,31 @@ class Pilot(Job):
 
     def drawn(self) -> Ints:
         """The rows drawn at random. Unlike chosen rows, they speak for the pool."""
-        batches = (posed.rows for posed in self._ledger.posed if posed.reason == DRAWN)
+        batches = (posed.rows for posed in self._state.posed if posed.reason == DRAWN)
         return np.concatenate([np.zeros(0, int), *batches])
 
     def status(self) -> Status:
         status = super().status()
-        unknown = int((self._ledger.answers == UNKNOWN).sum())
-        return replace(status, budget=None, questions_left=min(unknown, self._ledger.room))
+        unknown = int((self._state.answers == UNKNOWN).sum())
+        return replace(status, budget=None, questions_left=min(unknown, self._state.room))
 
     def most_questions(self) -> int:
         """What it would take to ask about every row that is left. Copies may share an answer."""
-        free = self._ledger.answers == UNKNOWN
+        free = self._state.answers == UNKNOWN
         return len(np.unique(self._pool.twins[free])) if self._reuse else int(free.sum())
 
     def _plan(self, count: int, is_shared: bool) -> list[Record]:
-        ledger = self._ledger
-        if ledger.open or ledger.room <= 0:
+        state = self._state
+        if state.open or state.room <= 0:
             return []
         return self._choose(count) or self._draw()
 
     def _choose(self, count: int) -> list[Record]:
-        ledger = self._ledger.without(())
-        ledger.options = replace(
-            ledger.options, budget=min(self._end, self._to_choose + len(self.drawn()))
+        state = self._state.without(())
+        state.options = replace(
+            state.options, budget=min(self._end, self._to_choose + len(self.drawn()))
         )
-        records = next_step(ledger, self._pool, self._current_outlook(), count)
+        records = next_step(state, self._pool, self._current_snapshot(), count)
         self._report_contradiction()
         # A job that allows comparisons goes on doing so, but the pilot asks for labels alone.
         records = [r for r in records if not isinstance(r, Proposed) or len(r.questions[0]) == 1]
@@ -132,12 +132,12 @@ class Pilot(Job):
         return [replace(r, total=None) if isinstance(r, Estimated) else r for r in records]
 
     def _draw(self) -> list[Record]:
-        ledger, outlook, done = self._ledger, self._current_outlook(), len(self.drawn())
-        free = np.flatnonzero(ledger.answers == UNKNOWN)
-        if (count := min(self._to_draw - done, ledger.room, len(free))) <= 0:
+        state, snapshot, done = self._state, self._current_snapshot(), len(self.drawn())
+        free = np.flatnonzero(state.answers == UNKNOWN)
+        if (count := min(self._to_draw - done, state.room, len(free))) <= 0:
             return []
-        rows = stream(ledger.options.seed, DRAWN, done).choice(free, count, replace=False)
-        belief = outlook.fit.judge(rows)
+        rows = stream(state.options.seed, DRAWN, done).choice(free, count, replace=False)
+        belief = snapshot.fit.judge(rows)
         forecast = rows.astype(np.int32), belief.labels.astype(np.int32), belief.doubt
         memos = np.zeros((count, 0), np.float32)
-        return [Posed(*forecast, belief.sought, len(outlook.evidence.rows), DRAWN, memos)]
+        return [Posed(*forecast, belief.sought, len(snapshot.evidence.rows), DRAWN, memos)]

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from askless.arrays import Floats, Ints
+from askless.base.arrays import Floats, Ints
+from askless.goals.pick.contention import ABSTAINS, Contention, contested
 from askless.lab.diagnosis.findings import Diagnosis, Estimate
 from askless.lab.diagnosis.pilot import Pilot
-from askless.models.contention import ABSTAINS, Contention, contested
 from askless.pool.predicted import Predicted, read_predicted, read_scores
-from askless.questions import Label
-from askless.store.classes import Classes
+from askless.schema.classes import Classes
+from askless.schema.questions import Label
 
 
 class Predictions:

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from askless.arrays import Floats, Ints
-from askless.certify.calibration import Calibration, calibrate
+from askless.base.arrays import Floats, Ints
+from askless.base.randomness import stream
+from askless.forecast.calibration import Calibration, calibrate
+from askless.forecast.snapshot import Snapshot
 from askless.lab.diagnosis.pilot import DRAWN_SHARE, Pilot
 from askless.learners.protocol import Belief, Evidence, Fit
-from askless.outlook import Outlook
-from askless.questions import ALONE, UNKNOWN
-from askless.randomness import stream
-from askless.store.sheet import GIVEN
+from askless.schema.questions import ALONE, UNKNOWN
+from askless.store.answers import GIVEN
 
 LEAST_FAIR, MOST_HELD_OUT = 10, 2000
 PRIOR_MISTAKES = 3
@@ -58,15 +58,15 @@ class Reading:
 
 def read(pilot: Pilot) -> Reading | None:
     """None if there is no answer to learn from, or no row left to label."""
-    ledger = pilot.ledger
-    outlook, answers = Outlook(ledger, pilot.learner), ledger.answers
-    evidence, free = outlook.evidence, np.flatnonzero(answers == UNKNOWN)
+    state = pilot.state
+    snapshot, answers = Snapshot(state, pilot.learner), state.answers
+    evidence, free = snapshot.evidence, np.flatnonzero(answers == UNKNOWN)
     if not len(evidence.rows) or not len(free):
         return None
     rows = pilot.pool.sample_of(free, len(evidence.rows))
-    is_given = ledger.sheet.origins[evidence.rows] == GIVEN
+    is_given = state.sheet.origins[evidence.rows] == GIVEN
     # Known labels come in the file's order, which may be by class.
-    given = stream(ledger.options.seed, "held out").permutation(evidence.rows[is_given])
+    given = stream(state.options.seed, "held out").permutation(evidence.rows[is_given])
     fair = np.intersect1d(pilot.drawn(), evidence.rows)
     if is_held_out := len(fair) < LEAST_FAIR:
         fair = given[: min(MOST_HELD_OUT, round(DRAWN_SHARE * len(given)))]
@@ -76,8 +76,8 @@ def read(pilot: Pilot) -> Reading | None:
     early = _fit(pilot, evidence, np.concatenate([p[: (len(p) + 1) // 2] for p in parts]))
     both = np.concatenate([rows, fair])
     before = early.judge(both).labels
-    counts = np.bincount(evidence.labels, minlength=len(ledger.classes.labels))
-    calibration, trial = outlook.errors, None
+    counts = np.bincount(evidence.labels, minlength=len(state.classes.labels))
+    calibration, trial = snapshot.errors, None
     if len(fair):
         blind, tail = (
             _fit(pilot, evidence, np.concatenate(parts)).judge(both),
@@ -91,7 +91,7 @@ def read(pilot: Pilot) -> Reading | None:
                 belief.doubt, belief.labels != answers[fair], np.ones(len(fair))
             )
         calibration = _levelled(calibration, trial)
-    belief = outlook.fit.judge(rows)
+    belief = snapshot.fit.judge(rows)
     return Reading(counts, len(free), belief, before[: len(rows)], calibration, trial, is_held_out)
 
 
@@ -104,6 +104,6 @@ def _levelled(calibration: Calibration, trial: Trial) -> Calibration:
 
 def _fit(pilot: Pilot, evidence: Evidence, rows: Ints) -> Fit:
     """The learner as it would be, had only these rows been answered."""
-    log = np.column_stack([rows, np.full(len(rows), ALONE), pilot.ledger.answers[rows]])
+    log = np.column_stack([rows, np.full(len(rows), ALONE), pilot.state.answers[rows]])
     past = [batch for batch in evidence.past if np.isin(batch.rows, rows).all()]
     return pilot.learner.fit(Evidence(log, past, evidence.positive))

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import stats
 
-from askless.arrays import Floats, Ints
+from askless.base.arrays import Floats, Ints
 from askless.lab.diagnosis.findings import Estimate
 from askless.lab.diagnosis.reading import Reading, Trial
 

@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from askless.ahead import Ahead
-from askless.arrays import Ints
-from askless.job import Job
+from askless.base.arrays import Ints
+from askless.base.randomness import stream
+from askless.job.job import Job
+from askless.job.prefetch import Prefetcher
+from askless.job.reconcile import changes
 from askless.lab.diagnosis.findings import Curve, Simulation
 from askless.lab.diagnosis.pilot import Pilot
 from askless.learners.protocol import Evidence, Learner, Recollection
-from askless.opening import changes
 from askless.oracles.column import ColumnOracle
-from askless.questions import ALONE, SKIPPED, UNKNOWN
-from askless.randomness import stream
+from askless.schema.questions import ALONE, SKIPPED, UNKNOWN
 
 # The first measurement, how far the questions grow until the next, and askless's share of the time.
 FIRST, LEAST_STEP, STEP, RANDOM_STEP, OWN_SHARE = 10, 5, 1.12, 1.2, 0.7
@@ -70,7 +70,7 @@ def _reached(questions: list[int], errors: list[float], level: float) -> int | N
     return round(np.interp(level, (errors[at], errors[at - 1]), (questions[at], questions[at - 1])))
 
 
-class _InTurn(Ahead):
+class _InTurn(Prefetcher):
     """Makes the same plans, but when they are due, so that no measurement runs beside one."""
 
     def prepare(self, waiting: list[int], held: Collection[int]) -> None:
@@ -85,14 +85,14 @@ class _Rerun(Job):
         super().__init__(None)
 
     def _open(self, data: Any, votes: Any, given: dict[str, Any]) -> None:
-        pilot, ledger = self._pilot, self._ledger
+        pilot, state = self._pilot, self._state
         self._pool, self._learner = pilot.pool, pilot.learner
         goal: dict[str, Any] = {"max_error": self._max_error, "confidence": pilot.confidence}
         options = replace(pilot.options, certify=True, budget=None, **goal)
         if options.predicted:  # the learner has read the predictions in the pilot's numbering
-            ledger.classes = deepcopy(pilot.ledger.classes)
-        ledger.record(*changes(ledger, pilot.pool, options, None, reuse=False))
-        self._ahead = None if options.assume else _InTurn(ledger, pilot.pool, pilot.learner)
+            state.classes = deepcopy(pilot.state.classes)
+        state.record(*changes(state, pilot.pool, options, None, reuse=False))
+        self._ahead = None if options.assume else _InTurn(state, pilot.pool, pilot.learner)
 
     def close(self) -> None:
         del self._pool  # the pilot's to close
@@ -100,11 +100,11 @@ class _Rerun(Job):
 
     def start(self, truth: ColumnOracle) -> tuple[Evidence, Ints]:
         """The known labels, and each row's true class as a number that goes with them."""
-        classes = deepcopy(self._ledger.classes)
+        classes = deepcopy(self._state.classes)
         labels = map(truth, self._pool.positions.tolist())
         codes = np.array([SKIPPED if label is None else classes.add(label) for label in labels])
         positive = classes.find(True if self.options.positive is None else self.options.positive)
-        known = self._current_outlook().evidence
+        known = self._current_snapshot().evidence
         return replace(known, positive=UNKNOWN if positive is None else positive), codes
 
     def points(self, truth: ColumnOracle) -> Iterator[Point]:

@@ -3,15 +3,15 @@
 import numpy as np
 from scipy.stats import binom
 
-from askless.arrays import Floats, Mask
+from askless.base.arrays import Floats, Mask
+from askless.base.randomness import stream
 from askless.lab.diagnosis.findings import Diagnosis, Drag
 from askless.lab.diagnosis.pilot import Pilot
-from askless.learners.boundary import LEAST_ANSWERS_PER_COLUMN, MOST_COLUMNS
+from askless.learners.ensemble.boundary import LEAST_ANSWERS_PER_COLUMN, MOST_COLUMNS
 from askless.models.convex import ConvexClassifier
 from askless.models.geometry import unit_scale
 from askless.models.localised import fit_localised
-from askless.randomness import stream
-from askless.store.sheet import COPIED
+from askless.store.answers import COPIED
 
 FOLDS, MOST_ROWS, LEVEL, LEAST_MOVED = 5, 5000, 0.05, 0.02
 LOOSE = 100.0  # a penalty also holds a fit off the boundary, which is not noise's doing
@@ -19,12 +19,12 @@ LOOSE = 100.0  # a penalty also holds a fit off the boundary, which is not noise
 
 def drag(pilot: Pilot) -> Drag | None:
     """None unless there are two classes, and enough answers to place a flat boundary."""
-    ledger, pool = pilot.ledger, pilot.pool
-    rng = stream(ledger.options.seed, "drag")
-    rows = rng.permutation(
-        np.flatnonzero((ledger.answers >= 0) & (ledger.sheet.origins != COPIED))
-    )[:MOST_ROWS]
-    classes, counts = np.unique(ledger.answers[rows], return_counts=True)
+    state, pool = pilot.state, pilot.pool
+    rng = stream(state.options.seed, "drag")
+    rows = rng.permutation(np.flatnonzero((state.answers >= 0) & (state.sheet.origins != COPIED)))[
+        :MOST_ROWS
+    ]
+    classes, counts = np.unique(state.answers[rows], return_counts=True)
     if len(classes) != 2 or counts.min() < 2 * FOLDS or not pool.has_features:
         return None
     both = np.concatenate([rows, pool.shuffled[:MOST_ROWS]])
@@ -34,7 +34,7 @@ def drag(pilot: Pilot) -> Drag | None:
     points -= points[len(rows) :].mean(axis=0)
     points *= unit_scale(points[len(rows) :]) * np.sqrt(points.shape[1])
     answered, others = np.split(points, [len(rows)])
-    positive = ledger.answers[rows] == classes[1]
+    positive = state.answers[rows] == classes[1]
     folds = np.argsort(np.argsort(positive, kind="stable")) % FOLDS
     wrong = np.zeros((2, len(rows)), dtype=bool)
     for fold in range(FOLDS):
@@ -60,7 +60,7 @@ def coefficient_of_shape(pilot: Pilot, found: Diagnosis) -> float | None:
         return None
     if pilot.options.assume == "threshold":
         return 2.0
-    ledger = pilot.ledger
-    inside = (s for c, s in found.classes.items() if ledger.classes.find(c) == ledger.positive)
+    state = pilot.state
+    inside = (s for c, s in found.classes.items() if state.classes.find(c) == state.positive)
     mass = sum(share.likely or 0 for share in inside)
     return max(4.0, 1 / max(mass, found.max_error, 1 / found.rows))

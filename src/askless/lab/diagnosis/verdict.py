@@ -4,16 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from askless.certify import pacing
-from askless.certify.calibration import calibrate
+from askless.forecast import pacing
+from askless.forecast.calibration import calibrate
 from askless.lab.diagnosis import signs, structure
 from askless.lab.diagnosis.costs import Forecaster, learning_rate
 from askless.lab.diagnosis.findings import Cause, Diagnosis, Estimate, Verdict
 from askless.lab.diagnosis.pilot import Pilot
 from askless.lab.diagnosis.predictions import Predictions
 from askless.lab.diagnosis.reading import Reading, read
-from askless.questions import UNKNOWN
-from askless.store.sheet import ASKED
+from askless.schema.questions import UNKNOWN
+from askless.store.answers import ASKED
 
 TARGETS, SHOWN = (0.1, 0.05, 0.02, 0.01, 0.005, 0.002, 0.001), 4
 # A job that asks about this share of the rows or more is hardly better than asking about all.
@@ -28,15 +28,15 @@ STEEP = (
 
 def examine(pilot: Pilot) -> Diagnosis:
     """The diagnosis from the job as it stands."""
-    ledger, status = pilot.ledger, pilot.status()
-    free, labels = int((ledger.answers == UNKNOWN).sum()), ledger.classes.labels
+    state, status = pilot.state, pilot.status()
+    free, labels = int((state.answers == UNKNOWN).sum()), state.classes.labels
     forecaster = Forecaster(
-        len(ledger), free, ledger.told, pilot.most_questions(), 1 - pilot.confidence
+        len(state), free, state.told, pilot.most_questions(), 1 - pilot.confidence
     )
     reading = read(pilot)
     predictions = Predictions(pilot) if pilot.options.predicted else None
     if reading is not None:
-        shares = zip(labels, signs.balance(reading, ledger.answers), strict=True)
+        shares = zip(labels, signs.balance(reading, state.answers), strict=True)
         classes = {label: share for label, share in shares if share.likely}
     elif predictions is not None and free:
         classes = predictions.balance()
@@ -48,10 +48,10 @@ def examine(pilot: Pilot) -> Diagnosis:
     if target is None:
         target = pacing.default_target(sizes) if classes else pacing.DEFAULT_ERROR
     targets = _targets(target, 1 - sizes.max() if classes else 1)
-    asked = np.flatnonzero((ledger.sheet.origins == ASKED) & (ledger.answers >= 0)).tolist()
+    asked = np.flatnonzero((state.sheet.origins == ASKED) & (state.answers >= 0)).tolist()
     found = Diagnosis(
-        rows=len(ledger),
-        questions=ledger.told,
+        rows=len(state),
+        questions=state.told,
         given=status.given,
         max_error=target,
         confidence=pilot.confidence,
@@ -60,7 +60,7 @@ def examine(pilot: Pilot) -> Diagnosis:
         forecasts={each: forecaster.least(each) for each in targets},
         classes=dict(sorted(classes.items(), key=lambda item: -(item[1].likely or 0))),
         notes=_notes(pilot, reading),
-        answers={pilot.pool.id_of(row): labels[ledger.answers[row]] for row in asked},
+        answers={pilot.pool.id_of(row): labels[state.answers[row]] for row in asked},
     )
     if predictions is not None:
         found = predictions.described(found)
@@ -143,6 +143,6 @@ def _notes(pilot: Pilot, reading: Reading | None) -> list[str]:
         notes.append("Too few rows were drawn at random to check the models, so all this is rough.")
     elif reading is not None and reading.is_held_out:
         notes.append("This takes the known labels for a fair sample. A full pilot would not.")
-    if pilot.ledger.claims:
+    if pilot.state.claims:
         notes.append("This job's audit has begun, so its status has the better forecast.")
     return notes

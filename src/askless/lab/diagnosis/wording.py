@@ -3,8 +3,8 @@
 import textwrap
 from collections.abc import Iterator
 
+from askless.base.text import counted, printable
 from askless.lab.diagnosis.findings import Curve, Diagnosis, Drag, Estimate, Simulation
-from askless.questions import counted, printable
 
 WIDTH, CLASSES_SHOWN = 88, 5
 HEADLINES = {

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from askless.api import label
-from askless.arrays import Floats, Ints, Mask
+from askless.base.arrays import Floats, Ints, Mask
 from askless.shapes.protocol import Compared, Fact, Labelled, Shape, Solution
 
 

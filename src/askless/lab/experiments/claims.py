@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 from matplotlib.figure import Figure
 
-from askless.randomness import stream
+from askless.base.randomness import stream
 
 T = TypeVar("T")
 

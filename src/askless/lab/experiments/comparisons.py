@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from askless.arrays import Floats
+from askless.base.arrays import Floats
 from askless.lab import plots
 from askless.lab.experiments.asking import interview, mistakes, reveal
 from askless.lab.experiments.claims import Claim, Outcome, Trial, exponent

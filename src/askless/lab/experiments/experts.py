@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from askless.arrays import Ints
+from askless.api import pick
+from askless.base.arrays import Ints
+from askless.goals.pick import online
+from askless.goals.pick.contention import Contention, compactness, contested
 from askless.lab import plots
 from askless.lab.experiments.claims import Claim, Outcome, Trial, exponent
-from askless.models import online
-from askless.models.contention import Contention, compactness, contested
-from askless.picking import pick
 
 METHODS = {"hedge": plots.ORANGE, "active-hedge": plots.BLUE, "race": plots.GREEN}
 

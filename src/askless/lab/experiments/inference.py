@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from askless.arrays import Mask
+from askless.base.arrays import Mask
 from askless.lab import plots
 from askless.lab.experiments.asking import fact
 from askless.lab.experiments.claims import Claim, Outcome, Trial

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from askless.arrays import Floats, Mask
+from askless.base.arrays import Floats, Mask
 from askless.lab import plots
 from askless.lab.experiments.claims import Claim, Outcome, Trial
 from askless.models.convex import ConvexClassifier

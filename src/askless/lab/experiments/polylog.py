@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from askless.arrays import Floats
+from askless.base.arrays import Floats
 from askless.lab import plots
 from askless.lab.experiments.asking import interview, mistakes, passive_mistakes, signs
 from askless.lab.experiments.claims import Claim, Outcome, Trial

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import optimize, stats
 
 from askless.api import label
-from askless.arrays import Floats
+from askless.base.arrays import Floats
 from askless.lab import plots
 from askless.lab.experiments.claims import Claim, Outcome, Trial, exponent, spread
 from askless.models.convex import ConvexClassifier

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from askless.arrays import Floats
+from askless.base.arrays import Floats
 from askless.shapes.halfspace.frame import EPSILON, lengths, triangular
 
 STEPS = 80

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from askless.arrays import Floats, Ints, Mask
+from askless.base.arrays import Floats, Ints, Mask
 from askless.shapes.halfspace.centre import Centre, Envelope
 from askless.shapes.halfspace.evidence import Evidence
 from askless.shapes.halfspace.exact import Integers, integers

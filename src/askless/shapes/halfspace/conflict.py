@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from askless.arrays import Ints
+from askless.base.arrays import Ints
 from askless.shapes.halfspace.centre import Centre, Envelope
 from askless.shapes.halfspace.cone import Cone
 from askless.shapes.halfspace.exact import in_cone

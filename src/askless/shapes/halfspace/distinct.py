@@ -4,8 +4,8 @@ from collections.abc import Set
 
 import numpy as np
 
-from askless.arrays import Floats, Hashes, Ints, Mask
-from askless.randomness import stream
+from askless.base.arrays import Floats, Hashes, Ints, Mask
+from askless.base.randomness import stream
 
 SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 

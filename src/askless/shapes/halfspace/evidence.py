@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from askless.arrays import Ints, Mask
+from askless.base.arrays import Ints, Mask
 from askless.shapes.halfspace.distinct import Distinct
 from askless.shapes.halfspace.order import ZERO, Order
 from askless.shapes.protocol import Fact, Labelled

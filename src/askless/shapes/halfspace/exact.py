@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from askless.arrays import Floats, Mask
+from askless.base.arrays import Floats, Mask
 
 Integers: TypeAlias = NDArray[Any]  # of Python ints, which never overflow
 

@@ -7,7 +7,7 @@ columns have no weight, the flat has one score, rounding included, and otherwise
 
 import numpy as np
 
-from askless.arrays import Floats, Ints, Mask
+from askless.base.arrays import Floats, Ints, Mask
 from askless.shapes.halfspace.cone import Cone
 from askless.shapes.halfspace.exact import in_cone
 from askless.shapes.halfspace.frame import lengths

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from askless.arrays import Floats, Ints, blocks
+from askless.base.arrays import Floats, Ints, blocks
 
 EPSILON = float(np.finfo(np.float64).eps)
 NEGLIGIBLE = 2.0**-44  # a relative difference that a few hundred roundings can make

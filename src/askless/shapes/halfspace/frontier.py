@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from askless.arrays import Ints
+from askless.base.arrays import Ints
 from askless.shapes.halfspace.cone import Cone
 from askless.shapes.halfspace.proof import Finding, Verdict, screen, sweep
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from askless.arrays import Floats, Ints
+from askless.base.arrays import Floats, Ints
 from askless.shapes.halfspace.cone import Cone
 from askless.shapes.halfspace.evidence import Evidence
 from askless.shapes.halfspace.frontier import Frontier

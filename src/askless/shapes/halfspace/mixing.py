@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.optimize import nnls
 
-from askless.arrays import Floats, Mask
+from askless.base.arrays import Floats, Mask
 
 
 def combine(generators: Floats, target: Floats) -> Floats:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import breadth_first_order, connected_components
 
-from askless.arrays import Ints, Mask
+from askless.base.arrays import Ints, Mask
 
 ZERO = -1  # the place of the score 0, with which a label compares its row
 

@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 import numpy as np
 
-from askless.arrays import Floats, Ints, Mask, blocks
+from askless.base.arrays import Floats, Ints, Mask, blocks
 from askless.shapes.halfspace.cone import Cone
 from askless.shapes.halfspace.faces import forced_on_face, on_face
 from askless.shapes.halfspace.frame import lengths

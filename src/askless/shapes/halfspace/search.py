@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from askless.randomness import stream
+from askless.base.randomness import stream
 from askless.shapes.halfspace.cone import Cone
 from askless.shapes.halfspace.frontier import Frontier
 from askless.shapes.halfspace.greedy import closest_call, greedy_question

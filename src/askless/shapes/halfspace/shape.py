@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from askless.arrays import Floats
+from askless.base.arrays import Floats
 from askless.errors import InvalidData, InvalidOption
 from askless.shapes.halfspace.cone import Cone
 from askless.shapes.halfspace.conflict import find_conflict

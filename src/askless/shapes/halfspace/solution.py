@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import expit
 
-from askless.arrays import Floats, Mask, blocks
+from askless.base.arrays import Floats, Mask, blocks
 from askless.shapes.halfspace.cone import Cone
 from askless.shapes.halfspace.proof import Finding, Verdict, screen, sweep
 from askless.shapes.halfspace.search import Search

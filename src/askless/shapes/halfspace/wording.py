@@ -5,7 +5,7 @@ from decimal import ROUND_FLOOR, Decimal
 
 import numpy as np
 
-from askless.arrays import Floats, Mask
+from askless.base.arrays import Floats, Mask
 from askless.shapes.halfspace.frame import EPSILON
 
 DIGITS = range(1, 18)

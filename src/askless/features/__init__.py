@@ -1,0 +1,1 @@
+"""Turns columns into numbers that models can read."""

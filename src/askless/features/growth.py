@@ -1,0 +1,50 @@
+"""How the sample grows where embedding all of it would keep the first question waiting."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from askless.features.columns import Column
+from askless.features.hub import NO_MODEL
+from askless.features.images import model_for
+from askless.features.text import MAX_TOKENS
+from askless.schema.options import Options
+
+# Work is counted in tokens of the default text model. A core does about 14,000 a second.
+ALL_AT_ONCE, FIRST_WORK = 330_000, 70_000
+IMAGE_WORK = 300
+FEWEST = 100
+FIRST_STEP, FACTOR = 30, 4
+#: A text's n-grams take some 16 bytes a character, so fewer long texts are held.
+CHARACTERS_HELD, FEWEST_HELD = 12_000_000, 5000
+
+
+@dataclass(frozen=True)
+class Growth:
+    """The sample starts at `first` rows and grows fourfold at 30, 120, 480, ... answers.
+
+    >>> [Growth(2000, 40_000).size(answers, 40_000) for answers in (0, 29, 30, 120)]
+    [2000, 2000, 8000, 40000]
+    """
+
+    first: int
+    last: int
+
+    @classmethod
+    def of(cls, columns: Sequence[Column], rows: int, options: Options) -> "Growth":
+        """Fixed by the data and the options, and never by a clock."""
+        characters = sum(column.width for column in columns if column.kind == "text")
+        work = 0.0
+        if characters and options.text_model != NO_MODEL:
+            work += min(characters / 4.5 + 3, MAX_TOKENS)
+        for side in (column.width for column in columns if column.kind == "image"):
+            work += 4 + side**2 / 40_000  # decoding
+            work += IMAGE_WORK * (model_for(options.image_model, side) != NO_MODEL)
+        last = max(FEWEST_HELD, CHARACTERS_HELD // characters) if characters else rows
+        first = rows if work * rows <= ALL_AT_ONCE else max(FEWEST, int(FIRST_WORK / work))
+        return cls(first, last)
+
+    def size(self, answers: int, most: int) -> int:
+        size, step, most = self.first, FIRST_STEP, min(most, self.last)
+        while step <= answers and size < most:
+            size, step = size * FACTOR, step * FACTOR
+        return most if 1.5 * size >= most else size

@@ -1,0 +1,79 @@
+"""Text as counts of hashed n-grams, made for a whole block of texts at once."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+from scipy import sparse
+
+from askless.base.arrays import Hashes, Ints, Sparse
+
+BITS = 19
+CHARACTERS_READ = 2000
+CHARACTERS_AT_ONCE = 200_000
+# A text has about four times as many runs as words; this evens out their say.
+WORD_WEIGHT = 4
+ODD, OTHER_ODD = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD6E8FEB86659FD93)
+
+
+def ngrams(texts: Sequence[str]) -> Sparse:
+    """Words and word pairs of the whole text, and runs of 3 or 4 characters from its start.
+
+    Words have two or more letters or digits, runs do not cross a space, and case is ignored.
+
+    >>> counts = ngrams(["Hi, a hi!", ""])
+    >>> sorted(counts[0, : 2**BITS].data.tolist()), int(counts[0, 2**BITS :].sum()), counts[1].nnz
+    ([4.0, 8.0], 11, 0)
+    """
+    ends = np.cumsum([len(text) + 1 for text in texts]) // CHARACTERS_AT_ONCE
+    cuts = [0, *(np.flatnonzero(np.diff(ends)) + 1), len(texts)]
+    parts = [_count(texts[start:stop]) for start, stop in pairwise(cuts)]
+    return sparse.vstack(parts, format="csr")
+
+
+def _count(texts: Sequence[str]) -> Sparse:
+    texts = [text.lower() for text in texts]
+    sizes = np.array([len(text) + 1 for text in texts], dtype=np.int64)
+    joined = " ".join(["", *texts, "  "]).encode("utf-32-le", "replace")
+    letters, codes = np.frombuffer(joined, "<U1"), np.frombuffer(joined, "<u4").astype(np.uint64)
+    rows = np.repeat(np.arange(len(texts)), sizes)  # a text owns the space before it
+
+    is_letter = np.strings.isalnum(letters) | (codes == ord("_"))
+    starts, stops = (np.flatnonzero(np.diff(is_letter)) + 1).reshape(-1, 2).T
+    lengths = stops - starts
+    firsts = np.cumsum(lengths) - lengths
+    places = np.arange(lengths.sum()) - np.repeat(firsts, lengths)
+    placed = _mixed(codes[is_letter] + (places.astype(np.uint64) << np.uint64(32)))
+    words, word_rows = np.add.reduceat(placed, firsts)[lengths > 1], rows[starts[lengths > 1]]
+    is_pair = word_rows[1:] == word_rows[:-1]
+    cells = [
+        _cells(word_rows, words, 0),
+        _cells(word_rows[1:][is_pair], (words[:-1] * ODD + words[1:])[is_pair], 0),
+    ]
+
+    is_space = np.strings.isspace(letters)
+    codes[is_space] = ord(" ")
+    is_early = np.arange(len(rows)) - (np.cumsum(sizes) - sizes)[rows] < CHARACTERS_READ
+    at = np.flatnonzero(is_early & ~is_space[1 : len(rows) + 1])
+    threes = (codes[at] * ODD + codes[at + 1]) * ODD + codes[at + 2]
+    longer = ~is_space[at + 2]
+    cells.append(_cells(rows[at], threes, 1))
+    cells.append(_cells(rows[at[longer]], threes[longer] * ODD + codes[at[longer] + 3], 1))
+
+    found, counts = np.unique(np.concatenate(cells), return_counts=True)
+    columns = found & (2 ** (BITS + 1) - 1)
+    values = np.where(columns < 2**BITS, WORD_WEIGHT * counts, counts).astype(np.float32)
+    edges = np.searchsorted(found, np.arange(len(texts) + 1) << (BITS + 1))
+    return sparse.csr_matrix((values, columns, edges), shape=(len(texts), 2 ** (BITS + 1)))
+
+
+def _mixed(values: Hashes) -> Hashes:
+    values = values * ODD
+    values = (values ^ (values >> np.uint64(32))) * OTHER_ODD
+    return values ^ (values >> np.uint64(32))
+
+
+def _cells(rows: Ints, hashes: Hashes, half: int) -> Ints:
+    """Row and column in one number, which sorts as a sparse matrix does."""
+    columns = (_mixed(hashes) >> np.uint64(64 - BITS)).astype(np.int64)
+    return np.asarray((rows << (BITS + 1)) | (half << BITS) | columns)

@@ -1,0 +1,1 @@
+"""Estimates of error and of cost. Nothing here proves anything."""

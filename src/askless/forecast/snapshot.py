@@ -1,0 +1,76 @@
+"""What a job believes: its learner's fit, and how far that fit's doubts can be trusted."""
+
+from collections.abc import Hashable
+from functools import cached_property
+
+import numpy as np
+
+from askless.base.arrays import Floats, Ints
+from askless.forecast.calibration import Calibration, calibrate
+from askless.forecast.cost import Walk
+from askless.learners.protocol import Belief, Evidence, Fit, Learner, Recollection
+from askless.pool.pool import Pool
+from askless.schema.questions import ALONE, UNKNOWN
+from askless.store.state import State
+
+
+class Snapshot:
+    """A snapshot: later answers do not change it. The learner is fitted on first use."""
+
+    def __init__(self, state: State, learner: Learner | None) -> None:
+        self.answers = answers = state.answers.copy()
+        self.sought = state.sought
+        self._learner = learner
+        self._posed = list(state.posed)
+        past = [Recollection(p.memos, answers[p.rows], p.seen, p.rows) for p in self._posed]
+        seeking = self.sought is not None
+        self.evidence = Evidence(state.sheet.log(), past, state.positive, seeking, state.pending)
+
+    @cached_property
+    def fit(self) -> Fit:
+        assert self._learner is not None
+        return self._learner.fit(self.evidence)
+
+    def contradiction(self, pool: Pool) -> list[tuple[Hashable, ...]]:
+        """The ids of the rows in each of the answers that together refute the assumption."""
+        lines = self.evidence.log[list(self.fit.conflict), :2].tolist()
+        return [tuple(pool.id_of(row) for row in line if row != ALONE) for line in lines]
+
+    @cached_property
+    def errors(self) -> Calibration:
+        """From a doubt to the chance that the label is wrong."""
+        return self._calibrate("doubt")
+
+    @cached_property
+    def faults(self) -> Calibration:
+        """From `signal` to the chance of a fault: a wrong label, or for recall a sought row."""
+        return self.errors if self.sought is None else self._calibrate("sought")
+
+    def signal(self, belief: Belief) -> Floats:
+        return belief.doubt if self.sought is None else belief.sought
+
+    def _calibrate(self, field: str) -> Calibration:
+        signals, outcomes, ages = [np.zeros(0)], [np.zeros(0, bool)], [np.zeros(0)]
+        for posed in self._posed:
+            signal, answers = getattr(posed, field), self.answers[posed.rows]
+            usable = (answers >= 0) & (posed.labels != UNKNOWN) & ~np.isnan(signal)
+            outcome = answers != posed.labels if field == "doubt" else answers == self.sought
+            signals.append(signal[usable])
+            outcomes.append(outcome[usable])
+            # Audit answers are a random draw from labels that stay, so they never grow stale.
+            age = 1 if posed.reason == "audit" else posed.seen / max(1, len(self.evidence.rows))
+            ages.append(np.full(usable.sum(), age))
+        relevance = np.minimum(1, np.concatenate(ages))
+        return calibrate(np.concatenate(signals), np.concatenate(outcomes), relevance)
+
+    def order(self, belief: Belief) -> Ints:
+        """Places in `belief` of the rows that could be faults, from most to least confident."""
+        # Ties are shuffled, or on sorted input the first blocks would be no guide to the rest.
+        shuffled = np.random.default_rng(0).permutation(len(belief.labels))
+        order = shuffled[np.argsort(self.signal(belief)[shuffled], kind="stable")]
+        return order if self.sought is None else order[belief.labels[order] != self.sought]
+
+    def walk(self, belief: Belief, weight: float) -> Walk:
+        """The audit's path through `belief`, each row of which stands for `weight` rows."""
+        signal = self.signal(belief)[self.order(belief)]
+        return Walk.through(self.faults.scenarios(signal), weight)

@@ -1,0 +1,1 @@
+"""The goal of a certified label for every row."""

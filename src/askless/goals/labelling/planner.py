@@ -1,0 +1,280 @@
+"""Decides a job's next step: learn, start an audit, or take the audit further."""
+
+from dataclasses import replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from askless.base.arrays import Floats, Ints
+from askless.base.randomness import stream
+from askless.certify import sample
+from askless.certify.audit import Audit, errors_allowed, misses_allowed, share_of_delta
+from askless.certify.claims import audit_in_force
+from askless.forecast import pacing
+from askless.forecast.snapshot import Snapshot
+from askless.learners.protocol import Belief, Theory
+from askless.pool.pool import Pool
+from askless.schema.questions import UNKNOWN
+from askless.schema.records import Claimed, Estimated, Frozen, Posed, Proposed, Record
+from askless.store.state import State
+
+FIRST_BATCH, LEAST_BATCH, GROWTH = 20, 4, 0.1
+SPOT_CHECKS = 20
+LIKE_RISK = 2.0
+
+
+def next_step(state: State, pool: Pool, snapshot: Snapshot, wanted: int) -> list[Record]:
+    """The records that take a job one step on; none when only open questions are left."""
+    audit, pending = audit_in_force(state), state.pending
+    if state.unspent <= 0:
+        return _last_estimate(state, snapshot, audit)
+    caught = 0
+    if audit is not None:
+        review = audit.review(state.answers)
+        if len(due := review.due[~np.isin(audit.walk.rows[review.due], pending)]):
+            return [audit.questions(due[: state.unspent])]
+        caught = review.caught
+    theory = snapshot.fit.theory if state.options.assume else None
+    if theory and theory.question and not _is_review_due(state, theory):
+        return [_own_question(theory)]
+    step = _Step(state, pool, snapshot, audit, wanted)
+    return step.take(caught) if len(step.free) else _last_estimate(state, snapshot, audit)
+
+
+def _last_estimate(state: State, snapshot: Snapshot, audit: Audit | None) -> list[Record]:
+    """An audit's answers say most about the error, and its last ones come after every plan."""
+    if audit is None or state.open or len(audit.free(state.answers)):
+        return []
+    if state.curve and state.curve[-1][0] == state.told:
+        return []
+    return [Estimated(_frozen_errors(state, snapshot, audit) / len(state), state.told)]
+
+
+def _frozen_errors(state: State, snapshot: Snapshot, audit: Audit) -> float:
+    unasked = state.answers[audit.walk.rows] == UNKNOWN
+    return float(snapshot.errors.risk(audit.walk.doubt[unasked]).sum())
+
+
+def _own_question(theory: Theory) -> Proposed:
+    return Proposed([list(theory.question)], "learn")
+
+
+def _is_review_due(state: State, theory: Theory) -> bool:
+    """A shape asks one question at a time, and judging the pool after each would be slow."""
+    options = state.options
+    if not options.certify:
+        return False
+    if options.budget is not None and state.unspent <= sample.reserve(options.budget):
+        return True
+    return theory.settled or bool(state.claims)
+
+
+class _Step:
+    """Plans on a fair sample of the free rows; only freezing reads the others."""
+
+    def __init__(
+        self, state: State, pool: Pool, snapshot: Snapshot, audit: Audit | None, wanted: int
+    ) -> None:
+        self.state, self.pool, self.snapshot, self.audit = state, pool, snapshot, audit
+        self.options, answers = state.options, state.answers
+        free = np.flatnonzero(answers == UNKNOWN) if audit is None else audit.free(answers)
+        self.pending = state.pending
+        self.free = free[~np.isin(free, self.pending)]
+        self.theory = snapshot.fit.theory if self.options.assume else None
+        if self.theory and not self.options.certify:
+            self.free = self.free[~self.theory.inferred()[self.free]]
+        self.seen, told = len(snapshot.evidence.rows), state.told
+        growth = GROWTH if audit is None else GROWTH / 2
+        self.pace = max(LEAST_BATCH, int(growth * (told + self.seen / 10)), FIRST_BATCH - self.seen)
+        # A caller may ask for more at once, but not so many more that learning would suffer.
+        self.batch = max(self.pace, min(wanted, max(100, told)))
+
+    @cached_property
+    def rows(self) -> Ints:
+        return self.pool.sample_of(self.free, self.seen)
+
+    @cached_property
+    def belief(self) -> Belief:
+        return self.snapshot.fit.judge(self.rows)
+
+    @property
+    def weight(self) -> float:
+        return len(self.free) / len(self.rows)
+
+    @cached_property
+    def prospect(self) -> pacing.Prospect:
+        walk = self.snapshot.walk(self.belief, self.weight)
+        return pacing.Prospect(walk, len(self.free), self.seen, self.pace, self.belief.learnable)
+
+    def take(self, caught: int) -> list[Record]:
+        room, sought = self.state.unspent, self.snapshot.sought
+        has_lead = self.seen and (sought is None or sought in self.snapshot.evidence.labels)
+        if not self.options.certify or not has_lead:
+            # Even a first batch must leave the sample its part.
+            if self.options.certify and self._spare() <= 0 and len(self.pending):
+                return []
+            most = self._spare() if self.options.certify and self._spare() > 0 else room
+            return self._learn(None if self.options.budget is None else room, most)
+        if self.audit is None:
+            return self._before_claim()
+        if not self.audit.claim.rates:  # an answer that preceded the sample was taken back
+            return self._learn(len(self.free), room)
+        rates = np.array(self.audit.claim.rates)
+        plan = pacing.plan_walk(self.prospect, rates, caught)
+        if plan.ready or (self._is_pinned() and caught < len(rates)):
+            return self._walk(rates[caught:], plan.left)
+        return self._learn(plan.left, room)
+
+    def _is_pinned(self) -> bool:
+        """Whether the assumed shape has nothing left to learn, and no answer speaks against it."""
+        theory = self.theory
+        return theory is not None and not theory.question and bool(theory.inferred().any())
+
+    def _spare(self) -> int:
+        """The questions left for learning. A budget that covers every row needs no sample."""
+        budget, room = self.options.budget, self.state.unspent
+        return room if budget is None or len(self.free) <= room else room - sample.reserve(budget)
+
+    def _before_claim(self) -> list[Record]:
+        """A ladder once the target is within reach, or a sample once the budget calls for one."""
+        room, spare = self.state.unspent, self._spare()
+        claim, left = self._draft_claim(), float(room)
+        if claim.target is not None:
+            allowed = partial(self._allowed, claim.target)
+            plan = pacing.plan_claim(self.prospect, allowed, claim.delta)
+            left = plan.left
+            ready = self._is_pinned() or (plan.ready and (not self.theory or self.theory.settled))
+            if (
+                ready
+                and self.theory
+                and spare > 0
+                and all(p.reason != "check" for p in self.state.posed)
+            ):
+                return self._spot_check(min(SPOT_CHECKS, spare), left)
+            if allowed(0) and (ready or spare <= 0):
+                rates, worst = pacing.build_ladder(
+                    self.prospect, plan.delay, allowed(0), claim.delta
+                )
+                if min(worst, len(self.free)) <= room:
+                    claim = replace(claim, allowed=allowed(0), rates=rates.tolist())
+                    return [claim, *self._walk(rates, left)]
+        if spare > 0:
+            return self._learn(left, spare)
+        return [replace(claim, size=room), self._freeze(1.0), self._estimate(room)]
+
+    def _draft_claim(self) -> Claimed:
+        state, options = self.state, self.options
+        number = len(state.claims) + 1
+        target = options.max_error if options.min_recall is None else options.min_recall
+        if target is None and options.budget is None:
+            classes, answers = len(state.classes.labels), state.answers
+            counts = np.bincount(self.belief.labels, minlength=classes) * self.weight
+            target = pacing.default_target(
+                counts + np.bincount(answers[answers >= 0], None, classes)
+            )
+        return Claimed(
+            number=number,
+            goal=options.goal(),
+            rows=len(state),
+            budget=options.budget,
+            delta=share_of_delta(options.confidence, number),
+            positive=self.snapshot.sought,
+            target=target,
+            allowed=0,
+            rates=[],
+            size=0,
+        )
+
+    def _allowed(self, target: float, asked: int) -> int:
+        """The faults that the target allows; for recall, once the likeliest `asked` rows are in."""
+        if self.snapshot.sought is None:
+            return errors_allowed(target, len(self.state))
+        likeliest = np.sort(self.belief.sought)[::-1][: round(asked / self.weight)]
+        expected = int(self.weight * self.snapshot.faults.risk(likeliest).sum())
+        return misses_allowed(target, (self.state.answers == self.snapshot.sought).sum() + expected)
+
+    def _learn(self, left: float | None, most: int) -> list[Record]:
+        # Once a shape only hunts, a batch with forecasts also shows how far its doubts hold.
+        if self.theory and not self.theory.settled:
+            return [_own_question(self.theory), self._estimate(left)]
+        rows = self.rows
+        if len(self.pending):
+            rows = rows[~np.isin(self.pool.groups[rows], self.pool.groups[self.pending])]
+        if not len(rows):  # only copies of rows whose answers are on their way
+            return []
+        proposal = self.snapshot.fit.propose(rows, min(self.batch, most))
+        records: list[Record] = [self._posed(proposal.rows, "learn", proposal.memos)]
+        asked = self.state.sheet.question_of
+        fresh = [[a, b] for a, b in proposal.pairs if (a, b) not in asked and (b, a) not in asked]
+        if pairs := fresh[: most - len(proposal.rows)]:
+            records.append(Proposed(pairs, "learn"))
+        return [*records, self._estimate(left)]
+
+    def _spot_check(self, count: int, left: float) -> list[Record]:
+        """A shape never asks where it is sure, so it cannot find out that it is false.
+
+        The audit would find out, but on a ladder made for no errors, and at great cost.
+        """
+        rows = stream(self.options.seed, "spot check").permutation(self.rows)[:count]
+        memos = np.zeros((len(rows), 0), np.float32)
+        return [self._posed(rows, "check", memos), self._estimate(left + len(rows))]
+
+    def _posed(self, rows: Ints, reason: str, memos: Floats) -> Posed:
+        fields = _fields(self.rows, self.belief, np.searchsorted(self.rows, rows))
+        return Posed(*fields, self.seen, reason, memos)
+
+    def _walk(self, rates: Floats, left: float) -> list[Record]:
+        share = pacing.block_share(self.prospect.walk, rates, left)
+        return [self._freeze(share), self._estimate(left)]
+
+    def _freeze(self, share: float) -> Frozen:
+        """The most confident `share` of the walk. Rows that cannot be faults go with the last."""
+        order = self.snapshot.order(self.belief)
+        count = max(1, int(np.ceil(share * len(order))))
+        if count >= len(order):
+            rows, belief = self.free, self.snapshot.fit.judge(self.free)
+            places = self.snapshot.order(belief)
+            places = np.concatenate([places, np.setdiff1d(np.arange(len(rows)), places, True)])
+        elif self.weight == 1:
+            rows, belief, places = self.rows, self.belief, order[:count]
+        else:
+            rows, belief, places = self._as_safe_as(order[count - 1], round(count * self.weight))
+        return Frozen(*_fields(rows, belief, places), self.seen)
+
+    def _as_safe_as(self, place: int, wanted: int) -> tuple[Ints, Belief, Ints]:
+        """About `wanted` rows whose risk is like that of one in the sample, or lower.
+
+        To find the very safest rows, every block would have to read the whole pool. So it reads one
+        stretch of the free rows, and takes those that are safe enough.
+        """
+        snapshot, frozen = self.snapshot, self.state.frozen
+        signals = snapshot.signal(self.belief)
+        risks = snapshot.faults.risk(signals)
+        limit = signals[risks <= LIKE_RISK * risks[place]].max()
+        safe = int((signals[snapshot.order(self.belief)] <= limit).sum())
+        start = stream(self.options.seed, "block", len(frozen)).integers(len(self.free))
+        rows = np.roll(self.free, -start)[: -(-wanted * len(signals) // safe)]
+        rows = np.union1d(rows, self.rows[[place]])  # so that the block is never empty
+        belief = snapshot.fit.judge(rows)
+        order = snapshot.order(belief)
+        return rows, belief, order[: max(1, int((snapshot.signal(belief)[order] <= limit).sum()))]
+
+    def _estimate(self, left: float | None) -> Estimated:
+        state = self.state
+        posed = state.told + state.room - state.unspent
+        total = None if left is None else posed + round(min(left, state.unspent))
+        if not self.seen:
+            return Estimated(None, total)
+        wrong = self.weight * self.snapshot.errors.risk(self.belief.doubt).sum()
+        if self.audit is not None:
+            wrong += _frozen_errors(state, self.snapshot, self.audit)
+        return Estimated(float(wrong / len(state)), total)
+
+
+def _fields(rows: Ints, belief: Belief, places: Ints) -> tuple[Ints, Ints, Floats, Floats]:
+    return (
+        rows[places].astype(np.int32),
+        belief.labels[places].astype(np.int32),
+        belief.doubt[places],
+        belief.sought[places],
+    )

@@ -1,0 +1,1 @@
+"""The goal of finding the best of several models."""

@@ -1,0 +1,1 @@
+"""The one loop of asking and telling, for any goal."""

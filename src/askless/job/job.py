@@ -1,0 +1,430 @@
+"""The one loop: ask, tell, undo, status."""
+
+import logging
+import os
+from collections.abc import Collection, Hashable, Iterable, Iterator
+from dataclasses import replace
+from functools import cached_property
+from itertools import islice
+from numbers import Integral
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from askless.base.text import some
+from askless.errors import InvalidAnswer, InvalidOption, JobFileError
+from askless.forecast.snapshot import Snapshot
+from askless.goals.labelling.planner import next_step
+from askless.goals.pick.panel import Panel, panel_of
+from askless.goals.pick.planner import Contest
+from askless.job.prefetch import Prefetcher
+from askless.job.reconcile import changes, check_positive
+from askless.learners.ensemble.supplied import name_of
+from askless.learners.protocol import Learner
+from askless.learners.registry import learner_for
+from askless.pool.pool import Pool
+from askless.results.overview import for_notebook
+from askless.results.result import Result
+from askless.results.status import Status, status
+from askless.schema import limits
+from askless.schema.options import Options, as_label, as_verdict, resolve
+from askless.schema.questions import SKIPPED, Answer, Label, Question
+from askless.schema.records import Answered, Compared, Record, Undone
+from askless.store.answers import ASKED, COPIED, NONE
+from askless.store.state import State
+from askless.tables.loading import load
+from askless.tables.table import Table
+
+log = logging.getLogger("askless")
+
+
+class Job:
+    """Labels `data` one batch of questions at a time.
+
+    Opening an existing `path` resumes it, with the options that it had unless they are given again.
+
+    Parameters
+    ----------
+    data
+        A path, a pandas or Polars frame, a NumPy array, a SciPy sparse matrix or a list of strings.
+    path
+        The job file. With None the job lives in memory.
+    max_error, confidence
+        Certify, with this confidence (0.95), that at most this share of rows differs from the
+        oracle. The default is 5%, or less where the classes are unbalanced.
+    min_recall, positive
+        Certify instead that this share of the class `positive` (True or 1) is found.
+    budget
+        Never ask more than this. Alone, it is spent whole, on the best bound that it can buy.
+    certify
+        With False, spend every question on learning.
+    classes
+        The classes known beforehand. Others may still arrive in any answer.
+    id, features, ignore, known
+        Columns: of row ids; to use; to leave out; of labels that you already have.
+    compare, compare_cost
+        Allow questions about which of two rows is more `positive`, at this cost (1) per label.
+    votes
+        Comparisons that you already have: pairs of ids, or a table of `winner` and `loser`.
+    assume
+        Infer labels from the shape of the `positive` class: "threshold", "interval", "intervals",
+        "box", "tree" or "halfspace".
+    predicted, scores
+        Columns: the labels of one existing model or more, and the first one's confidence in them.
+    model
+        A loss name or a scikit-learn classifier, in place of the default learner's models.
+    text_model, image_model
+        An ONNX model's hub name or folder, or "none" for n-grams or pixels alone.
+    scheduler
+        The address of a Dask scheduler, whose workers then make the passes over the pool.
+    pick, models
+        Find the best of the models whose predictions are these columns; with `pick` alone, those
+        that look so. `features` then names the columns to show.
+    within, method
+        In a pick, certify that no model is more accurate by more than this (0.01). The method is
+        "stacking", or one that predicts online: "race", "active-hedge" or "hedge".
+    mistakes, zeta
+        For an online method, upper bounds on the best model's mistakes (L*) and on ζ, if known.
+    reuse
+        Let rows that `show` shows alike share an answer. Right only if the oracle sees no more.
+    seed
+        The same seed (0), answers and calls give the same questions.
+
+    Examples
+    --------
+    >>> values = np.linspace(-1, 1, 1000)
+    >>> with Job(values, max_error=0.05) as job:
+    ...     while questions := job.ask(10):
+    ...         for question in questions:
+    ...             job.tell(question.id, values[question.rows[0]] > 0)
+    ...     result = job.result()
+    >>> result.questions < 200, result.certificate.max_error
+    (True, 0.05)
+    """
+
+    def __init__(
+        self,
+        data: Any,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        max_error: float | None = None,
+        confidence: float | None = None,
+        min_recall: float | None = None,
+        positive: Label | None = None,
+        budget: int | None = None,
+        certify: bool | None = None,
+        classes: Iterable[Label] | None = None,
+        id: str | None = None,
+        features: Iterable[str] | None = None,
+        ignore: Iterable[str] | None = None,
+        known: str | None = None,
+        compare: bool | None = None,
+        compare_cost: float | None = None,
+        votes: Any = None,
+        assume: str | None = None,
+        predicted: str | Iterable[str] | None = None,
+        scores: str | None = None,
+        model: Any = None,
+        text_model: str | os.PathLike[str] | None = None,
+        image_model: str | os.PathLike[str] | None = None,
+        scheduler: str | None = None,
+        pick: bool = False,
+        models: Iterable[str | int] | None = None,
+        within: float | None = None,
+        method: str | None = None,
+        mistakes: int | None = None,
+        zeta: float | None = None,
+        reuse: bool = False,
+        seed: int | None = None,
+    ) -> None:
+        given = {name: value for name, value in locals().items() if hasattr(Options, name)}
+        self.path = None if path is None else Path(path)
+        self._reuse, self._scheduler = reuse, scheduler
+        self._state = State(self.path)
+        self._snapshot: Snapshot | None = None
+        self._ahead: Prefetcher | None = None
+        self._contest: Contest | None = None
+        self._is_outdated = self._refuted = False
+        try:
+            self._open(data, votes, given | {"pick": pick})
+        except BaseException:
+            self.close()
+            raise
+
+    def _open(self, data: Any, votes: Any, given: dict[str, Any]) -> None:
+        """Everything is checked before anything is written."""
+        state, table, model = self._state, load(data, self._scheduler), given["model"]
+        given["model"] = name_of(model)
+        options = resolve(given, state.options if len(state) else None, table.frame.columns)
+        limits.check_classes(dict.fromkeys(options.classes or []), "classes")
+        if self.path is not None and not len(state) and not os.access(self.path.parent, os.W_OK):
+            raise JobFileError(
+                f"The job file {self.path} cannot be made. Name one in a folder that exists and "
+                "that you can write."
+            )
+        settled = [*state.classes.labels, *(options.classes or [])]
+        table = replace(table, spellings=table.spellings.after(settled))
+        if options.models is not None:
+            self._open_pick(panel_of(data, table, options), votes)
+            return
+        cache = None if self.path is None else self.path.with_name(self.path.name + "-cache")
+        self._pool = pool = Pool(table, options, cache, self._scheduler)
+        self._reuse = self._reuse and pool.is_shown_apart  # else rows are shown by id
+        self._learner: Learner = learner_for(pool, options, model, state.classes.find)
+        records = list(changes(state, pool, options, votes, reuse=self._reuse))
+        if len(pool) != len(state) or options != state.options or model is not None:
+            self._learner.check()
+        state.record(*records)
+        if not options.assume:  # each of a shape's questions follows from the last answer
+            self._ahead = Prefetcher(state, pool, self._learner)
+
+    def _open_pick(self, panel: Panel, votes: Any) -> None:
+        if votes is not None:
+            raise InvalidOption("votes does not apply to a pick, which this job is. Leave it out.")
+        self._pool = panel
+        self._reuse = self._reuse and panel.is_shown_apart
+        records = list(changes(self._state, panel, panel.options, None, reuse=self._reuse))
+        self._contest = Contest(self._state, panel)
+        self._learner = self._contest.experts
+        self._state.record(*self._contest.entering(records))
+
+    @property
+    def options(self) -> Options:
+        """The options in force: those given, and those that the job file supplied."""
+        return self._state.options
+
+    @property
+    def table(self) -> Table:
+        """The rows as they were read."""
+        return self._pool.table
+
+    @property
+    def classes(self) -> list[Label]:
+        """Every class that was ever declared or given, in an order that never changes."""
+        return list(self._state.classes.labels)
+
+    def ask(self, count: int = 1, *, held: Collection[int] = ()) -> list[Question]:
+        """Up to `count` questions; none when the job is done. Unanswered ones come again.
+
+        `held` names questions that others are answering. They do not come again, and if the next
+        questions depend on their answers, there are none yet.
+        """
+        if not isinstance(count, Integral) or count < 1:
+            raise InvalidOption(f"Ask for 1 or more questions, not {count!r}.")
+        state = self._state
+        check_positive(state)
+        while not (numbers := list(islice(self._servable(held), count))):
+            if not (records := self._plan(count, bool(held))):
+                break
+            state.record(*records)
+        if count == 1 and self._ahead is not None:
+            self._ahead.prepare(state.open, held)
+        return [self.question(number) for number in numbers]
+
+    def _plan(self, count: int, is_shared: bool) -> list[Record]:
+        """Whoever takes one question at a time should not wait for it, so those are made ahead."""
+        is_open = bool(self._state.open)
+        is_single = is_shared if is_open else count == 1
+        if self._ahead is not None and is_single and (plan := self._ahead.take()):
+            self._snapshot, self._is_outdated = plan.snapshot, True
+            return plan.records
+        if is_open:
+            return []
+        if self._contest is not None:
+            return self._contest.next_step(count)
+        records = next_step(self._state, self._pool, self._current_snapshot(), count)
+        self._report_contradiction()
+        return records
+
+    def question(self, id: int) -> Question:
+        """The question with this id, open or answered."""
+        return Question(int(id), tuple(map(self._pool.id_of, self._rows_asked(id))))
+
+    def answer(self, question: int) -> Answer | None:
+        """None while the question is unanswered."""
+        rows = self._rows_asked(question)
+        entry = self._state.sheet.standing(rows)
+        if entry.origin == NONE:
+            return None
+        values = self._state.classes.labels if len(rows) == 1 else [False, True]
+        value = None if entry.value == SKIPPED else values[entry.value]
+        return Answer(self.question(question), value, entry.by)
+
+    def history(self, count: int = 20, *, by: str | None = None) -> list[Answer]:
+        """The questions last answered or corrected, newest first; with `by`, by that name."""
+        state = self._state
+        rows = (state.undoable[place][0][0] for place in state.latest(by, count))
+        numbers = dict.fromkeys(filter(None, map(state.sheet.question_of.get, rows)))
+        return list(filter(None, map(self.answer, numbers)))
+
+    def _servable(self, held: Collection[int]) -> Iterator[int]:
+        """The open questions that the budget allows, one for each set of copies."""
+        sheet, room, served = self._state.sheet, self._state.room, set()
+        waiting = sorted(self._state.open, key=lambda number: number not in held)
+        for number in waiting:
+            rows = list(sheet.questions[number - 1])
+            kind = tuple(self._pool.groups[rows]) if len(waiting) > 1 else ()
+            is_new = number not in sheet.told
+            if kind not in served and (room > 0 or not is_new):
+                served.add(kind)
+                room -= is_new
+                if number not in held:
+                    yield number
+
+    def _report_contradiction(self) -> None:
+        if self._refuted or not self.options.assume or not self._current_snapshot().fit.conflict:
+            return
+        self._refuted = True
+        answers = self._current_snapshot().contradiction(self._pool)
+        log.warning(
+            "No %s fits the answers about the rows %s. They are kept, and the default learner "
+            "goes on. If one was a slip, correct it and the assumption returns.",
+            self.options.assume,
+            some([" against ".join(map(repr, rows)) for rows in answers], 30),
+        )
+
+    def tell(self, question: int, answer: object, *, by: str | None = None) -> None:
+        """Records an answer, durably. Another answer later is a correction.
+
+        A label's answer is its class. A comparison's is True if the first row is at least as
+        positive as the second, else False. None skips the question. `by` names who answered.
+        """
+        rows = self._rows_asked(question)
+        if len(rows) == 1:
+            # An answer whose part of the budget has gone to other questions counts as given.
+            state, sheet = self._state, self._state.sheet
+            is_closed = state.room <= 0 or (self.options.budget and question not in sheet.open)
+            is_late = is_closed and question not in sheet.told
+            self._answer(rows[0], as_label(answer), None if is_late else int(question), by)
+            return
+        verdict = as_verdict(answer)
+        if self._state.sheet.standing(rows).value != (SKIPPED if verdict is None else verdict):
+            self._record(Compared(int(question), verdict, by))
+
+    def skip(self, question: int, *, by: str | None = None) -> None:
+        """Says that the question cannot be answered. A skipped row gets no label."""
+        self.tell(question, None, by=by)
+
+    def volunteer(self, row: Hashable, label: object, *, by: str | None = None) -> None:
+        """Gives or corrects the label of any row, by its id, without being asked."""
+        if row not in self._rows_by_id:
+            raise InvalidAnswer(f"No row has the id {row!r}.")
+        if (value := as_label(label)) is None:
+            raise InvalidAnswer(f"{label!r} is not a label. Give one, or leave row {row!r} alone.")
+        number, sheet = self._rows_by_id[row], self._state.sheet
+        was_asked = sheet.origins[number] == ASKED
+        self._answer(number, value, sheet.question_of[number,] if was_asked else None, by)
+
+    def _answer(self, row: int, label: Label | None, question: int | None, by: str | None) -> None:
+        sheet = self._state.sheet
+        code = SKIPPED if label is None else self._state.classes.find(label)
+        is_repeat = code == sheet.answers[row] and sheet.origins[row] != COPIED
+        if is_repeat and (question is None or question in sheet.told):
+            return
+        if code is None and label is not None:
+            self._admit(label)
+        copies = []
+        if self._reuse:
+            twins = np.flatnonzero(self._pool.twins == self._pool.twins[row])
+            copies = twins[np.isin(sheet.origins[twins], (NONE, COPIED)) & (twins != row)].tolist()
+        self._record(Answered(question, row, label, copies, by))
+
+    def _admit(self, label: Label) -> None:
+        """Checks a new class. A pick's answers may be free text, so it can have any number."""
+        classes, sheet = self._state.classes, self._state.sheet
+        others = 0 if self.options.models else len(classes.labels)
+        reason = limits.objection(label, others)
+        if others >= limits.UNREPEATED:
+            said = sheet.answers[(sheet.origins == ASKED) & (sheet.answers >= 0)]
+            reason = reason or limits.never_repeating(len(said) + 1, len(np.unique(said)) + 1)
+        if reason:
+            raise InvalidAnswer(f"{reason} The answers before this one are kept.")
+        if alike := classes.resembling(str(label)):
+            log.warning(
+                "%r is a new class beside %r. If it is not, correct the answer.", label, alike
+            )
+
+    def undo(self, *, by: str | None = None) -> bool:
+        """Takes back the last answer, skip or correction, of anyone or `by`. False if none."""
+        if not self._state.latest(by):
+            return False
+        self._record(Undone(by))
+        return True
+
+    def _record(self, answer: Answered | Compared | Undone) -> None:
+        self._state.record(answer)
+        self._is_outdated = True
+
+    def status(self) -> Status:
+        return status(self._state)
+
+    def _repr_html_(self) -> str:
+        return for_notebook(self.status())
+
+    def is_stale(self) -> bool:
+        """Whether another process or Job has written to the job file since this one opened it."""
+        return self._state.journal.is_behind()
+
+    def curve(self) -> list[tuple[int, float]]:
+        """After each batch: the questions answered, and the error then estimated."""
+        return list(self._state.curve)
+
+    def result(self) -> Result:
+        """The labels as they stand. Works at any moment, and changes no later question."""
+        picked = self._contest.standing() if self._contest else None
+        return Result(self._state, self._current_snapshot(), self._pool, picked)
+
+    def show(self, question: Question) -> list[dict[str, Any]]:
+        """For each of the question's rows, the cells that an oracle may see."""
+        return [self._pool.show(row) for row in self._rows_asked(question.id)]
+
+    def images(self, question: Question) -> list[dict[str, Path]]:
+        """For each of the question's rows, the image file that each column of paths names."""
+        return [self._pool.images(row) for row in self._rows_asked(question.id)]
+
+    def unreadable(self, question: Question) -> list[str]:
+        """The image files that the question's rows name, but that cannot be shown."""
+        return [f for row in self._rows_asked(question.id) for f in self._pool.unreadable(row)]
+
+    def likely(self, question: Question, count: int = 9) -> list[Label]:
+        """A short list of classes for the question, sorted by name so that none stands out."""
+        fit = (self._snapshot or self._current_snapshot()).fit  # a fit one batch old will do
+        codes = fit.likely(self._rows_asked(question.id)[0], count)
+        return sorted((self._state.classes.labels[code] for code in codes), key=str)
+
+    def close(self) -> None:
+        if hasattr(self, "_pool"):
+            self._pool.close()
+        if self._ahead is not None:
+            self._ahead.close()
+        self._state.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Copies the job, as it stands, to a new job file."""
+        if Path(path).exists():
+            raise JobFileError(f"{path} exists already, and is never overwritten. Choose another.")
+        self._state.journal.copy_to(Path(path))
+
+    def _current_snapshot(self) -> Snapshot:
+        if self._snapshot is None or self._is_outdated:
+            self._snapshot, self._is_outdated = Snapshot(self._state, self._learner), False
+        return self._snapshot
+
+    def _rows_asked(self, question: object) -> tuple[int, ...]:
+        questions = self._state.sheet.questions
+        if not isinstance(question, Integral) or not 1 <= int(question) <= len(questions):
+            raise InvalidAnswer(
+                f"This job has no question {question!r}. Use the id of one from ask()."
+            )
+        return questions[int(question) - 1]
+
+    @cached_property
+    def _rows_by_id(self) -> dict[Hashable, int]:
+        return {self._pool.id_of(row): row for row in range(len(self._pool))}

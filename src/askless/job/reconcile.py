@@ -1,0 +1,136 @@
+"""What opening a job on some rows adds to its journal: options, rows, labels and votes."""
+
+import logging
+import os
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from askless.base.arrays import Ints
+from askless.errors import InvalidOption, JobFileError
+from askless.pool.labels import read_labels
+from askless.pool.pool import Pool
+from askless.pool.predicted import predicted_classes
+from askless.pool.stray_lines import refuse_strays
+from askless.pool.votes import read_votes
+from askless.schema.options import Options
+from askless.schema.questions import UNKNOWN
+from askless.schema.records import Configured, Foreseen, Imported, Moved, Record, RowsAdded, Voted
+from askless.store.state import State
+
+log = logging.getLogger("askless")
+
+
+def changes(
+    state: State, pool: Pool, options: Options, votes: Any, *, reuse: bool
+) -> Iterator[Record]:
+    """Aligns the pool with the job's rows. Opening twice on the same input changes nothing."""
+    is_new = len(state) == 0
+    columns = _identifying(pool, options) if is_new else state.columns
+    contents = pool.align(state.ids, state.contents, columns)
+    if pool.confusable is not None:
+        _refuse_confusion(state, pool, pool.confusable, reuse=reuse)
+        yield Moved([pool.id_of(row) for row in range(len(state))])
+    if state.claims and options.confidence > state.options.confidence:
+        log.warning(
+            "This job's earlier audit still counts against its confidence, which cannot rise. "
+            "To raise it, start another job file, with these answers as known labels."
+        )
+
+    source = state.source
+    if state.path is not None and pool.table.path is not None:
+        source = os.path.relpath(pool.table.path.resolve(), state.path.resolve().parent)
+    if is_new or options != state.options or source != state.source:
+        yield Configured(asdict(options), source)
+    if len(contents):
+        if pool.table.grid is not None:
+            refuse_strays(pool.table.grid, pool.positions[len(state) :], pool.table.name)
+        yield RowsAdded(columns, contents, _new_ids(pool, len(state)))
+    if options.known is not None:
+        is_pick = options.models is not None
+        labels = read_labels(pool.table, options.known, "known", options.classes, is_pick=is_pick)
+        changed = {
+            row: label
+            for row, position in enumerate(pool.positions.tolist())
+            if (label := labels[position]) is not None and label != state.imported.get(row)
+        }
+        if changed:
+            yield Imported(np.array(list(changed)), list(changed.values()))
+    foreseen = predicted_classes(pool.table, options)
+    if unnumbered := [label for label in foreseen if state.classes.find(label) is None]:
+        yield Foreseen(unnumbered)
+    if votes is not None:
+        cast = Counter(read_votes(votes, [pool.id_of(row) for row in range(len(pool))]))
+        if fresh := cast - Counter(map(tuple, state.sheet.votes.tolist())):
+            yield Voted(np.array(list(fresh.elements())))
+
+
+def _identifying(pool: Pool, options: Options) -> list[str]:
+    """Where predictions are all that a row holds, only they can show that it has moved."""
+    if pool.content or options.id is not None:
+        return pool.content
+    return [*(options.predicted or []), *filter(None, [options.scores])]
+
+
+def _refuse_confusion(state: State, pool: Pool, kinds: Ints, *, reuse: bool) -> None:
+    """Equal rows can have different labels, so those that the job has told apart must not swap."""
+    marks = np.full(len(pool), UNKNOWN)
+    for block in state.frozen:
+        marks[block.rows] = block.labels
+    named = [row for rows in state.sheet.questions for row in rows]
+    touched = np.union1d(np.flatnonzero(state.sheet.origins), named).astype(int)
+    marks[touched] = UNKNOWN - 1 - touched
+    if reuse:  # the oracle sees equal rows alike, so only answers that differ tell them apart
+        marks = np.pad(state.answers, (0, len(pool) - len(state)), constant_values=UNKNOWN)
+        kinds = np.where(marks == UNKNOWN, -1, kinds)
+    distinct = np.unique(np.column_stack([kinds, marks])[kinds >= 0], axis=0)[:, 0]
+    if len(mixed := distinct[1:][distinct[1:] == distinct[:-1]]):
+        first, second = pool.positions[kinds == mixed[0]][:2].tolist()
+        raise JobFileError(
+            f"The rows have moved since the job began, and some are equal, such as "
+            f"{pool.table.place(first)} and {pool.table.place(second)}. An answer could land on "
+            "the wrong one. Restore the order, with new rows at the end."
+        )
+
+
+def _new_ids(pool: Pool, start: int) -> list[Any] | None:
+    """None where the ids are just the row numbers."""
+    positions = pool.positions[start:]
+    if isinstance(pool.ids, range) and (positions == np.arange(start, len(pool))).all():
+        return None
+    return [pool.ids[position] for position in positions.tolist()]
+
+
+def check_positive(state: State) -> None:
+    """Refuses to go on with a positive class that is a guess, or that can never appear."""
+    options, classes = state.options, state.classes
+    if not (options.assume or options.compare or options.min_recall or len(state.sheet.votes)):
+        return
+    live = [
+        classes.labels[c] for c in np.flatnonzero(np.bincount(state.answers[state.answers >= 0]))
+    ]
+    known = [*(options.classes or []), *live]
+    two_sided = {
+        "compare": options.compare,
+        "votes": len(state.sheet.votes) > 0,
+        # The other shapes are their own complements, so either class will do.
+        f"assume={options.assume!r}": options.assume in ("interval", "box"),
+    }
+    if options.positive is not None:
+        is_complete = options.classes or (options.assume and len(live) > 1)
+        if state.positive == UNKNOWN and is_complete:
+            raise InvalidOption(
+                f"positive is {options.positive!r}, which is not among the classes {known}."
+            )
+        return
+    signs = {classes.find(sign) for sign in (-1, 0, 1)}
+    need = next((name for name, applies in two_sided.items() if applies), None)
+    if all(classes.find(label) in signs for label in known):
+        need = None
+    if options.min_recall is not None and state.positive == UNKNOWN and classes.has_names():
+        need = "min_recall"
+    if need:
+        raise InvalidOption(f"{need} needs positive: which class counts, of those like {known}?")

@@ -1,0 +1,1 @@
+"""The default learner: several models weighed by Hedge."""

@@ -1,0 +1,43 @@
+"""Finds any row's nearest nodes. It holds no pool, so it can travel to a worker."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from askless.base.arrays import Floats, Ints, Sparse
+from askless.features.encode import Views
+from askless.models import graph
+from askless.models.geometry import leading_axes, nearest
+
+# Nodes per cell, nodes searched around a cell's centre, and the axes in which they are searched.
+CELL, CELL_REACH, SKETCH = 300, 1200, 64
+
+
+@dataclass(frozen=True)
+class Placed:
+    """Rows, each with weights over the nodes: all on its own node if it has one."""
+
+    views: Views
+    anchors: Sparse
+
+
+class Chart:
+    """`nodes` are under the `metric` already, and `neighbours` lists each one's nearest."""
+
+    def __init__(self, metric: Floats, nodes: Floats, neighbours: Ints) -> None:
+        self._metric, self._nodes = metric, nodes
+        self._axes = leading_axes(nodes, SKETCH)
+        self._sketches = nodes @ self._axes
+        self._centres = self._sketches[neighbours[::CELL]].mean(axis=1)
+        self._cells = nearest(self._centres, self._sketches, min(CELL_REACH, len(nodes)))
+
+    def attach(self, views: Views) -> Placed:
+        """Each row looks for its neighbours only around the centre that is nearest to it."""
+        points = views.points @ self._metric
+        sketches = points @ self._axes
+        cells = nearest(sketches, self._centres, 1)[:, 0]
+        found = np.empty((len(points), min(graph.NEIGHBOURS, len(self._nodes))), dtype=np.int32)
+        for cell in np.unique(cells):
+            here, around = np.flatnonzero(cells == cell), self._cells[cell]
+            found[here] = around[nearest(sketches[here], self._sketches[around], found.shape[1])]
+        return Placed(replace(views, points=points), graph.links(points, self._nodes, found))

@@ -1,0 +1,1 @@
+"""The learner for rows that other models have labelled already."""

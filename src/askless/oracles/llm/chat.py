@@ -1,0 +1,197 @@
+"""One question to a chat-completions server: its tries, its tokens, and a key that stays secret."""
+
+import json
+import os
+import re
+import threading
+import time
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from enum import Enum, auto
+from typing import Any
+
+from askless.errors import InvalidData, InvalidOption
+from askless.oracles.llm.prompt import Prompt
+from askless.schema.questions import Label
+
+TRIES = 6
+FIRST_WAIT, LONGEST_WAIT = 0.5, 600.0
+UNFINISHED = ("length", "content_filter", "abort", "error")
+NO_SUCH_MODEL = re.compile(
+    r"(?i)model_not_found|(invalid|unknown|no such) model|model\b.{0,80}(not exist|not found)"
+)
+
+
+class Fault(Enum):
+    REPLY = auto()  # the server works, but the reply is no answer
+    REJECTED = auto()  # this request can never succeed, as when its row is too long
+    SERVER = auto()  # an error that may pass, or that this row causes
+    BUSY = auto()  # a rate limit, which is never a row's fault
+    FATAL = auto()  # no request can succeed
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Not an exception, since the client's own, which may hold the key, would be chained to it."""
+
+    fault: Fault
+    cause: str
+    retry_after: float | None = None
+
+
+class Chat:
+    """Safe to use from many threads."""
+
+    def __init__(self, model: str, timeout: float) -> None:
+        try:
+            import openai
+        except ImportError:
+            raise InvalidOption(
+                "An LLM oracle needs askless's llm extra. Install it with: pip install openai "
+                '(in a clone: pip install ".[llm]").'
+            ) from None
+        self._key = os.environ.get("OPENAI_API_KEY", "").strip()
+        if not self._key and not os.environ.get("OPENAI_BASE_URL"):
+            raise InvalidOption(
+                "An LLM oracle needs OPENAI_API_KEY, or OPENAI_BASE_URL for a server of your own."
+            )
+        if not re.fullmatch("[ -~]*", self._key):
+            raise InvalidOption("OPENAI_API_KEY holds a character that no key has. Copy it again.")
+        if not re.match(r"(?i)https?://[^/]", os.environ.get("OPENAI_BASE_URL", "https://default")):
+            raise InvalidOption("OPENAI_BASE_URL must be a URL, such as http://localhost:8080/v1.")
+        self._client = openai.OpenAI(api_key=self._key or "none", timeout=timeout, max_retries=0)
+        self._model, self._timeout = model, timeout
+        self._unsupported: set[str] = set()
+        self._lock = threading.Lock()
+        self.usage = Counter(requests=0, prompt_tokens=0, completion_tokens=0)
+
+    def ask(self, prompt: Prompt, stop: threading.Event, tries: int = TRIES) -> Label | Failure:
+        """The model's choice, or the last failure. Once `stop` is set, no new try begins."""
+        remind = False
+        for attempt in range(1, tries + 1):
+            outcome = self._try(prompt, remind)
+            if not isinstance(outcome, Failure) or outcome.fault in (Fault.REJECTED, Fault.FATAL):
+                break
+            remind |= outcome.fault is Fault.REPLY
+            if attempt == tries or pause(stop, _wait(outcome, attempt)):
+                break
+        return outcome
+
+    def _try(self, prompt: Prompt, remind: bool) -> Label | Failure:
+        import openai
+
+        # An audit needs a row's answer to be the same whenever it is asked, hence no temperature.
+        wishes: dict[str, Any] = {"temperature": 0, "response_format": prompt.response_format()}
+        wishes = {name: wish for name, wish in wishes.items() if name not in self._unsupported}
+        try:
+            messages: Any = prompt.messages(remind=remind)
+            self._count(requests=1)
+            response = self._client.chat.completions.with_raw_response.create(
+                model=self._model, messages=messages, **wishes
+            )
+        except InvalidData as error:
+            return Failure(Fault.REJECTED, str(error))
+        except openai.APITimeoutError:
+            limit = f"{self._timeout:g} seconds (ASKLESS_TIMEOUT sets how many)"
+            return Failure(Fault.SERVER, f"no reply came within {limit}")
+        except openai.APIConnectionError:
+            host = self._client.base_url.netloc.decode()
+            return Failure(Fault.SERVER, f"the connection to {host} failed")
+        except openai.APIStatusError as error:
+            return self._refusal(error.status_code, error.body, error.response.headers, wishes)
+        return self._read(prompt, response.text)
+
+    def _refusal(
+        self, status: int, body: object, headers: Mapping[str, str], wishes: Mapping[str, Any]
+    ) -> Failure:
+        whole = str(body)
+        said = self._quoted(body.get("message", body) if isinstance(body, dict) else body)
+        cause = f"the server answered {status}, {said}"
+        if status == 401:  # what servers say here is mostly the key
+            return Failure(Fault.FATAL, "the server refused the key (401). Check OPENAI_API_KEY")
+        if status == 402 or "insufficient_quota" in whole:
+            return Failure(Fault.FATAL, f"the account has no quota left: {cause}")
+        if status == 404 or (status < 429 and NO_SUCH_MODEL.search(whole)):
+            return Failure(Fault.FATAL, f"{cause}. Check the model's name and OPENAI_BASE_URL")
+        if status in (408, 409, 429) or status >= 500:
+            if (wait := _retry_after(headers)) is not None and wait > LONGEST_WAIT:
+                return Failure(Fault.FATAL, f"{cause}, and asks for a wait of {wait:,.0f} seconds")
+            return Failure(Fault.BUSY if status == 429 else Fault.SERVER, cause, wait)
+        if status not in (400, 413, 422):
+            return Failure(Fault.FATAL, cause)
+        # Reasoning models take no temperature, and some servers no schema. Neither is essential.
+        if re.search(r"(?i)support|unavailable|not allowed|not permitted", whole) and (
+            named := {name for name in wishes if name in whole}
+        ):
+            self._unsupported |= named
+            return Failure(Fault.SERVER, cause, 0)
+        return Failure(Fault.REJECTED, cause)
+
+    def _read(self, prompt: Prompt, text: str) -> Label | Failure:
+        try:
+            body = json.loads(text)
+            if isinstance(usage := body.get("usage"), dict):
+                self._count(**{k: n for k, n in usage.items() if k in self.usage})
+            choice = body["choices"][0]
+            content, refusal = choice["message"].get("content"), choice["message"].get("refusal")
+        except (ValueError, LookupError, TypeError, AttributeError):
+            return Failure(Fault.SERVER, f"the server sent no completion but {self._quoted(text)}")
+        if refusal:
+            return Failure(Fault.REPLY, f"the model refused, saying {self._quoted(refusal)}")
+        if (ending := choice.get("finish_reason")) in UNFINISHED:
+            return Failure(Fault.REPLY, f"the reply was cut off ({ending})")
+        answer = prompt.read(content) if isinstance(content, str) else None
+        is_key = len(self._key) >= 8 and self._key[:16] in str(answer)
+        if answer is None or (is_key and answer not in prompt.choices):
+            return Failure(Fault.REPLY, f"the reply {self._quoted(content)} is not a valid answer")
+        return answer
+
+    def _count(self, **counts: object) -> None:
+        with self._lock:
+            self.usage.update({name: n for name, n in counts.items() if isinstance(n, int)})
+
+    def _quoted(self, said: object) -> str:
+        text = self.scrubbed(" ".join(str(said).split())[:2000])
+        return repr(text if len(text) <= 200 else f"{text[:200]}...")
+
+    def scrubbed(self, text: str) -> str:
+        """Without any word that holds a stretch of the key or of a password in the URL."""
+        url = self._client.base_url
+        pieces = {
+            secret[start : start + 8]
+            for secret in (self._key, url.password, *url.params.values())
+            if len(secret) >= 4
+            for start in range(max(1, len(secret) - 7))
+        }
+        return re.sub(
+            r"\S+", lambda word: "[key]" if any(p in word[0] for p in pieces) else word[0], text
+        )
+
+
+def pause(stop: threading.Event, seconds: float) -> bool:
+    return stop.wait(seconds)
+
+
+def _wait(failure: Failure, attempt: int) -> float:
+    if failure.fault is Fault.REPLY:
+        return 0
+    backoff: float = FIRST_WAIT * 2 ** (attempt - 1)
+    # Requests that were all told the same moment would use up their tries on each other.
+    return backoff if failure.retry_after is None else failure.retry_after + backoff / 10
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    """In seconds, from milliseconds, seconds or a date.
+
+    >>> [_retry_after({"retry-after": t}) for t in ("2", "Sun, 06 Nov 1994 08:49:37 GMT", "soon")]
+    [2.0, 0.0, None]
+    """
+    for name, unit in ("retry-after-ms", 1000), ("retry-after", 1):
+        if re.fullmatch(r"\d+(\.\d+)?", text := headers.get(name, "").strip()):
+            return float(text) / unit
+    try:
+        return max(0.0, parsedate_to_datetime(text).timestamp() - time.time())
+    except (ValueError, OverflowError):
+        return None

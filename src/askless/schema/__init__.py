@@ -1,0 +1,1 @@
+"""Plain data: options, questions, labels and the journal's records."""

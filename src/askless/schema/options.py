@@ -1,0 +1,201 @@
+"""A job's options: their rules, and which of them a resumed job keeps."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, replace
+from numbers import Integral, Real
+from typing import Any
+from unicodedata import normalize
+
+import numpy as np
+
+from askless.errors import InvalidAnswer, InvalidOption
+from askless.schema.questions import Label
+
+TARGET = ("max_error", "min_recall")
+EFFORT = ("budget", "certify")
+SHAPES = ("threshold", "interval", "intervals", "box", "tree", "halfspace")
+METHODS = ("stacking", "race", "active-hedge", "hedge")
+FOR_PICKS = ("models", "within", "method", "mistakes", "zeta")
+NOT_FOR_PICKS = (*TARGET, "positive", "assume", "predicted", "scores", "model")
+
+
+@dataclass(frozen=True)
+class Options:
+    """The meanings are those of `askless.Job`'s arguments."""
+
+    max_error: float | None = None
+    min_recall: float | None = None
+    positive: Label | None = None
+    confidence: float = 0.95
+    budget: int | None = None
+    certify: bool = True
+    classes: list[Label] | None = None
+    id: str | None = None
+    features: list[str] | None = None
+    ignore: list[str] | None = None
+    known: str | None = None
+    compare: bool = False
+    compare_cost: float = 1.0
+    assume: str | None = None
+    predicted: list[str] | None = None
+    scores: str | None = None
+    model: str | None = None
+    text_model: str | None = None
+    image_model: str | None = None
+    seed: int = 0
+    models: list[str] | None = None  # None unless the job is a pick
+    within: float = 0.01
+    method: str = "stacking"
+    mistakes: int | None = None
+    zeta: float | None = None
+
+    def goal(self) -> dict[str, Any]:
+        """What is to be certified. Another goal needs another claim."""
+        goal = {name: getattr(self, name) for name in (*TARGET, "confidence")}
+        return goal | {"positive": self.positive if self.min_recall else None}
+
+
+def resolve(given: dict[str, Any], saved: Options | None, columns: list[str]) -> Options:
+    """Checks the options that were given, and takes those that were not from the saved job.
+
+    A call that names a target, a budget or `certify` states the whole effort anew, so a budget
+    that it leaves out is lifted. A column that was hidden stays so until `features` names it.
+    """
+    given = {name: _checked(name, value) for name, value in given.items() if value is not None}
+    kept = asdict(saved) if saved else {}
+    _check_kind(given, saved)
+    for name in ("seed", "id"):
+        if saved and given.get(name, kept[name]) != kept[name]:
+            raise InvalidOption(
+                f"This job began with {name}={kept[name]!r}, which cannot become {given[name]!r}. "
+                f"Leave {name} out, or start another job file."
+            )
+    for triggers, dropped in ((TARGET, TARGET), ((*TARGET, *EFFORT, "within"), EFFORT)):
+        if given.keys() & triggers:
+            kept = {name: value for name, value in kept.items() if name not in dropped}
+    if saved:
+        if saved.known not in columns:
+            kept["known"] = None
+        hidden = [*(saved.ignore or [])]
+        if saved.known not in (None, given.get("known", saved.known)):
+            hidden.append(saved.known)
+        if given.get("predicted", saved.predicted) != saved.predicted:
+            hidden += saved.predicted or []
+            if given["predicted"][:1] != (saved.predicted or [])[:1]:
+                kept["scores"] = None  # they were the first model's
+        if saved.scores not in (None, given.get("scores", kept["scores"])):
+            hidden.append(saved.scores)
+        wanted = [*given.get("features", []), *given.get("models", [])]
+        still = [name for name in hidden if name in columns and name not in wanted]
+        given["ignore"] = list(dict.fromkeys([*still, *given.get("ignore", [])])) or None
+    options = Options(**(kept | given))
+    if options.max_error is not None and options.min_recall is not None:
+        raise InvalidOption("Give max_error or min_recall, not both: a job certifies one of them.")
+    if options.assume == "none":
+        options = replace(options, assume=None)
+    if options.scores is not None and not options.predicted:
+        raise InvalidOption("scores needs predicted: the column of the labels that they are about.")
+    if options.assume and options.predicted:
+        raise InvalidOption("Give assume or predicted, not both: a shape has no use for a model.")
+    return options
+
+
+def _check_kind(given: dict[str, Any], saved: Options | None) -> None:
+    """A job labels rows or picks a model, from first to last. No models means: find them."""
+    was_pick = saved is not None and saved.models is not None
+    if not (given.pop("pick", False) or was_pick or given.keys() & FOR_PICKS):
+        return
+    if saved is not None and not was_pick:
+        raise InvalidOption(
+            "This job file labels rows, and cannot become a pick. Name another job file; "
+            "its answers can come along as known labels."
+        )
+    unfit = [name for name in NOT_FOR_PICKS if name in given]
+    if given.get("compare"):
+        unfit.append("compare")
+    if unfit:
+        raise InvalidOption(
+            f"{unfit[0]} does not apply to a pick, which this job is. Leave it out"
+            + (", or name another job file." if was_pick else ".")
+        )
+    if not was_pick:
+        given.setdefault("models", [])
+
+
+def _checked(name: str, value: Any) -> Any:
+    def require(holds: bool, rule: str) -> None:
+        if not holds:
+            raise InvalidOption(f"{name} is {value!r}, but must be {rule}.")
+
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    match name:
+        case "max_error" | "within":
+            require(is_number and 0 <= value < 1, "a share from 0 to below 1, such as 0.05 for 5%")
+            return float(value)
+        case "min_recall":
+            require(is_number and 0 < value <= 1, "a share above 0 up to 1, such as 0.95 for 95%")
+            return float(value)
+        case "confidence":
+            require(is_number and 0.5 <= value <= 0.999999, "from 0.5 to 0.999999, such as 0.95")
+            return float(value)
+        case "budget" | "seed" | "mistakes":
+            require(is_number and isinstance(value, Integral) and int(value) >= 0, "0, 1, 2, ...")
+            return int(value)
+        case "compare_cost":
+            require(is_number and 0.01 <= value <= 100, "from 0.01 to 100, where a label costs 1")
+            return float(value)
+        case "zeta":
+            require(is_number and 1 <= value <= 1000, "from 1 to 1000")
+            return float(value)
+        case "method":
+            require(value in METHODS, f"one of {', '.join(METHODS)}")
+        case "assume":
+            require(value in (*SHAPES, "none"), f"one of {', '.join(SHAPES)} or none")
+        case "certify" | "compare" | "pick":
+            require(isinstance(value, bool | np.bool_), "True or False")
+            return bool(value)
+        case "classes":
+            require(isinstance(value, Iterable) and not isinstance(value, str), "a list of labels")
+            labels = [as_label(label) for label in value]
+            require(None not in labels, "a list of labels, none of them empty")
+            return labels
+        case "positive":
+            return as_label(value)
+        case "features" | "ignore" | "predicted" | "models":
+            is_one = isinstance(value, str) or not isinstance(value, Iterable)
+            return [str(column) for column in ([value] if is_one else value)]
+    require(isinstance(value, str | int) or hasattr(value, "__fspath__"), "a name")
+    return str(value)
+
+
+def as_label(answer: object) -> Label | None:
+    """The plain Python value of an answer; None if it says nothing, as NaN and blank text do.
+
+    >>> as_label(np.int64(3)), as_label(float("nan")), as_label(" ")
+    (3, None, None)
+    """
+    if isinstance(answer, np.generic | np.ndarray) and answer.ndim == 0:
+        answer = answer.item()
+    if answer is None or type(answer).__name__ == "NAType":
+        return None
+    if isinstance(answer, str):
+        return normalize("NFC", answer).strip() or None
+    if isinstance(answer, float) and np.isnan(answer):
+        return None
+    if isinstance(answer, int | float):
+        return answer
+    raise InvalidAnswer(
+        f"{answer!r:.60} cannot be a label: it must be a string, a number or a boolean, "
+        "or None to skip the row."
+    )
+
+
+def as_verdict(answer: object) -> bool | None:
+    """The answer to a comparison."""
+    verdict = as_label(answer)
+    if verdict not in (True, False, None):
+        raise InvalidAnswer(
+            f"{answer!r:.60} does not answer a comparison. Give True if the first row is at least "
+            "as positive as the second, False if it is less so, or None if you cannot tell."
+        )
+    return None if verdict is None else bool(verdict)

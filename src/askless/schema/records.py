@@ -1,0 +1,212 @@
+"""The entries of a job's journal. Their names and fields are the job file's format.
+
+Rows are numbered in the order in which the job first saw them, and classes likewise.
+"""
+
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from askless.base.arrays import Floats, Hashes, Ints
+from askless.schema.questions import Label
+
+
+@dataclass(frozen=True)
+class Configured:
+    """The options from here on, and the input file, if the rows came from one."""
+
+    options: dict[str, Any]
+    source: str | None
+
+
+@dataclass(frozen=True)
+class RowsAdded:
+    """`contents` hashes each row's `columns`. `ids` is None where they are the row numbers."""
+
+    columns: list[str]
+    contents: Hashes
+    ids: list[Any] | None
+
+
+@dataclass(frozen=True)
+class Moved:
+    """The ids that the job's rows have from here on, after they were found by content."""
+
+    ids: list[Any]
+
+
+@dataclass(frozen=True)
+class Imported:
+    """Labels from the `known` column."""
+
+    rows: Ints
+    labels: list[Label]
+
+
+@dataclass(frozen=True)
+class Foreseen:
+    """Classes that the `predicted` columns hold. This numbers them before any answer does."""
+
+    labels: list[Label]
+
+
+@dataclass(frozen=True)
+class Voted:
+    """Comparisons made before the job: in each line of `pairs`, the first row won."""
+
+    pairs: Ints
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """What the learner believed of some rows, after `seen` answers and before theirs.
+
+    `doubt` is its chance of being wrong and `sought` the chance of the class whose recall is the
+    goal, or NaN. Neither is calibrated.
+    """
+
+    rows: Ints
+    labels: Ints
+    doubt: Floats
+    sought: Floats
+    seen: int
+
+
+@dataclass(frozen=True)
+class Posed(Forecast):
+    """Questions, numbered on from the last. `memos` is the learner's own, a row per question."""
+
+    reason: str
+    memos: Floats
+
+
+@dataclass(frozen=True)
+class Proposed:
+    """Questions with no forecast, numbered on from the last: each one row, or two to compare."""
+
+    questions: list[list[int]]
+    reason: str
+
+
+@dataclass(frozen=True)
+class Frozen(Forecast):
+    """The next rows of the audit, in order, with the labels that only the oracle can now change."""
+
+
+@dataclass(frozen=True)
+class Answered:
+    """A label, or None for a skip; volunteered if there is no question. `copies` share it.
+
+    `by` names who answered, if that was said.
+    """
+
+    question: int | None
+    row: int
+    label: Label | None
+    copies: list[int]
+    by: str | None = None
+
+
+@dataclass(frozen=True)
+class Compared:
+    """Whether the question's first row is at least as positive; None if the oracle cannot tell."""
+
+    question: int
+    at_least: bool | None
+    by: str | None = None
+
+
+@dataclass(frozen=True)
+class Undone:
+    """Takes back the latest answer that still stands; with `by`, of that name."""
+
+    by: str | None = None
+
+
+@dataclass(frozen=True)
+class Claimed:
+    """Starts an audit, which may be wrong with probability `delta`.
+
+    A ladder has `rates` and promises at most `allowed` faults, the share `target`. A sample has
+    no rates, and asks about `size` rows. A fault is a wrong label or, if `positive` is a class,
+    a missed row of it.
+    """
+
+    number: int
+    goal: dict[str, Any]
+    rows: int
+    budget: int | None
+    delta: float
+    positive: int | None
+    target: float | None
+    allowed: int
+    rates: list[float]
+    size: int
+
+
+@dataclass(frozen=True)
+class Estimated:
+    """Beliefs, for `status`: the share of wrong labels, and the questions in all by the end."""
+
+    error: float | None
+    total: int | None
+
+
+@dataclass(frozen=True)
+class Entered:
+    """A pick's models, their classes, a hash of their predictions, and the bounds on ζ."""
+
+    names: list[str | int]
+    classes: list[Label]
+    digest: str
+    zeta: list[float]
+
+
+@dataclass(frozen=True)
+class Staked:
+    """Completes a pick's claim: the rows answered `before` it, and each model's share of delta."""
+
+    before: Ints
+    levels: Floats
+
+
+@dataclass(frozen=True)
+class Ranked:
+    """Where a pick stands. The predictions are not in the journal, so what follows from them is.
+
+    Per model: the answers that it got `right`, its `chances` of being the best, and its `gaps` in
+    accuracy to `best` (an estimate, a low and a high). No model is right on more than `bound` rows
+    beyond `best`: for certain if `is_exact`, else by the last claim. `regret` is an online
+    method's, against `best`. `candidate` is the model under audit. With `is_final` no question is
+    left.
+    """
+
+    best: int
+    right: Ints
+    gaps: Floats
+    chances: Floats
+    bound: int | None
+    is_exact: bool
+    regret: float | None
+    candidate: int | None
+    is_final: bool = False
+
+
+Record: TypeAlias = (
+    Configured
+    | RowsAdded
+    | Moved
+    | Imported
+    | Foreseen
+    | Voted
+    | Posed
+    | Proposed
+    | Frozen
+    | Answered
+    | Compared
+    | Undone
+    | Claimed
+    | Estimated
+    | Entered
+    | Staked
+    | Ranked
+)

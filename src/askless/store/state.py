@@ -1,0 +1,249 @@
+"""A job's state. Only records change it, so replaying the journal gives the same state."""
+
+import sys
+from collections.abc import Collection, Hashable, Iterable, Sequence
+from copy import copy, deepcopy
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from askless.base.arrays import Hashes, Ints
+from askless.errors import JobFileError
+from askless.schema import records
+from askless.schema.classes import Classes
+from askless.schema.options import Options
+from askless.schema.questions import SKIPPED, UNKNOWN, Label
+from askless.schema.records import Record
+from askless.store.answers import ASKED, COPIED, GIVEN, Entry, Sheet
+from askless.store.journal import Journal
+
+Writing = list[tuple[tuple[int, ...], Entry]]
+
+
+class State:
+    def __init__(self, path: Path | None) -> None:
+        self.path = path
+        self.options = Options()
+        self.source: str | None = None
+        self.columns: list[str] = []
+        self.ids: Sequence[Hashable] = range(0)
+        self.contents: Hashes = np.zeros(0, np.uint64)
+        self.classes = Classes()
+        self.sheet = Sheet()
+        self.imported: dict[int, Label] = {}
+        self.posed: list[records.Posed] = []
+        self.claims: list[records.Claimed] = []
+        self.frozen: list[records.Frozen] = []  # of the last claim
+        self.estimate = records.Estimated(None, None)
+        self.entry: records.Entered | None = None
+        self.stake: records.Staked | None = None  # of the last claim
+        #: The model that a pick's audit last tested, and the ranking unless a change has voided it.
+        self.candidate: int | None = None
+        self.ranking: records.Ranked | None = None
+        #: The estimated error over time: questions answered, and the share then believed wrong.
+        self.curve: list[tuple[int, float]] = []
+        #: For each answer that can be taken back, what it wrote: its own entry, then its copies'.
+        self.undoable: list[Writing] = []
+        #: The rows of every answer given or taken back, in order.
+        self.changed: list[tuple[int, ...]] = []
+        self._copies: dict[int, set[int]] = {}
+        self.journal = Journal(path)
+        try:
+            for record in self.journal.read():
+                self.apply(record)
+        except BaseException:
+            self.close()
+            raise
+
+    @classmethod
+    def existing(cls, path: Path) -> "State":
+        if not path.is_file():
+            raise JobFileError(f"There is no job file {path}.")
+        if not path.stat().st_size or not len(state := cls(path)):
+            raise JobFileError(f"{path} is not an askless job file: it is empty.")
+        return state
+
+    def __len__(self) -> int:
+        return len(self.contents)
+
+    def record(self, *new: Record) -> None:
+        if new:
+            self.journal.append(new)
+        for record in new:
+            self.apply(record)
+
+    def without(self, questions: Collection[int]) -> "State":
+        """The state before these questions were answered. Records may be applied to it alone."""
+        sheet, state = self.sheet, copy(self)
+        questions = self._allowed(questions)
+        vars(state).update({k: copy(v) for k, v in vars(self).items() if isinstance(v, list)})
+        asked = [rows[0] for n in questions if len(rows := sheet.questions[n - 1]) == 1]
+        copies = [other for row in asked for other in self._copies_of(row)]
+        state.sheet, state.classes = sheet.without(questions, copies), deepcopy(self.classes)
+        return state
+
+    def close(self) -> None:
+        self.journal.close()
+
+    @property
+    def answers(self) -> Ints:
+        """Per row: its class, `UNKNOWN` or `SKIPPED`."""
+        return self.sheet.answers
+
+    @property
+    def told(self) -> int:
+        """How many questions the oracle has answered or skipped."""
+        return len(self.sheet.told)
+
+    @property
+    def open(self) -> list[int]:
+        """The questions that wait for an answer, oldest first. Comparisons wait only if allowed."""
+        return self._allowed(sorted(self.sheet.open))
+
+    def _allowed(self, questions: Iterable[int]) -> list[int]:
+        most = 2 if self.options.compare else 1
+        return [n for n in questions if len(self.sheet.questions[n - 1]) <= most]
+
+    @property
+    def pending(self) -> Ints:
+        """The rows whose label an open question asks for."""
+        asked = (self.sheet.questions[number - 1] for number in self.open)
+        return np.array([rows[0] for rows in asked if len(rows) == 1], dtype=np.int64)
+
+    @property
+    def room(self) -> int:
+        """How many more questions the budget allows."""
+        return sys.maxsize if self.options.budget is None else self.options.budget - self.told
+
+    @property
+    def unspent(self) -> int:
+        """How many more questions may be posed: the room that the open ones will leave."""
+        return self.room - len(set(self.open) - self.sheet.told)
+
+    @property
+    def positive(self) -> int:
+        """The positive class, `UNKNOWN` before it appears."""
+        code = self.classes.find(True if self.options.positive is None else self.options.positive)
+        return UNKNOWN if code is None else code
+
+    @property
+    def sought(self) -> int | None:
+        """The positive class if its recall is the goal."""
+        return None if self.options.min_recall is None else self.positive
+
+    def latest(self, by: str | None, count: int = 1) -> list[int]:
+        """Places in `undoable` of the last answers, newest first; with `by`, of that name."""
+        places = reversed(range(len(self.undoable)))
+        return list(islice((p for p in places if by in (None, self.undoable[p][0][1].by)), count))
+
+    def apply(self, record: Record) -> None:
+        sheet = self.sheet
+        if self.ranking is not None and self._voids(self.ranking, record):
+            self.ranking = None
+        match record:
+            case records.Configured():
+                self.options, self.source = Options(**record.options), record.source
+                for label in self.options.classes or []:
+                    self.classes.add(label)
+            case records.RowsAdded():
+                self._add_rows(record)
+            case records.Moved():
+                self.ids = record.ids
+            case records.Imported():
+                self._import(record)
+            case records.Foreseen():
+                for label in record.labels:
+                    self.classes.add(label)
+            case records.Voted():
+                sheet.add_votes(record.pairs)
+            case records.Posed():
+                self.posed.append(record)
+                for row in record.rows.tolist():
+                    sheet.pose((row,))
+            case records.Proposed():
+                for rows in record.questions:
+                    sheet.pose(tuple(rows))
+            case records.Answered():
+                self._answer(record)
+            case records.Compared():
+                value = SKIPPED if record.at_least is None else int(record.at_least)
+                verdict = sheet.reply(record.question, value, record.by)
+                self._write([(sheet.questions[record.question - 1], verdict)])
+            case records.Undone():
+                entries = self.undoable.pop(self.latest(record.by)[0])
+                self.changed.append(entries[0][0])
+                for entry in entries:
+                    sheet.remove(*entry)
+            case records.Claimed():
+                self.claims.append(record)
+                self.frozen, self.stake, self.candidate = [], None, None
+            case records.Entered():
+                self.entry = record
+                for label in record.classes:
+                    self.classes.add(label)
+            case records.Staked():
+                self.stake = record
+            case records.Ranked():
+                self.ranking, self.candidate = record, record.candidate
+                self.curve.append((self.told, 1 - float(record.chances[record.best])))
+            case records.Frozen():
+                self.frozen.append(record)
+            case records.Estimated():
+                self.estimate = record
+                if record.error is not None:
+                    self.curve.append((self.told, record.error))
+
+    def _voids(self, ranking: records.Ranked, record: Record) -> bool:
+        """A ranking that proves nothing outlasts the answers to the questions that came with it."""
+        match record:
+            case records.Configured():
+                return Options(**record.options) != self.options
+            case records.Answered():
+                return ranking.bound is not None or record.question not in self.sheet.open
+        return not isinstance(record, records.Moved | records.Proposed | records.Estimated)
+
+    def _add_rows(self, record: records.RowsAdded) -> None:
+        before, count = len(self), len(record.contents)
+        if record.ids is None and isinstance(self.ids, range):
+            self.ids = range(before + count)
+        else:
+            self.ids = [*self.ids, *(record.ids or range(before, before + count))]
+        self.columns = record.columns
+        self.contents = np.concatenate([self.contents, record.contents])
+        self.sheet.add_rows(count)
+
+    def _import(self, record: records.Imported) -> None:
+        sheet, turn = self.sheet, self.sheet.next_turn()
+        for row, label in zip(record.rows.tolist(), record.labels, strict=True):
+            self.imported[row] = label
+            code = self.classes.add(label)
+            if code != sheet.answers[row] or sheet.origins[row] != ASKED:
+                for entry in self._with_copies(row, Entry(code, GIVEN, turn), []):
+                    sheet.push(*entry)
+
+    def _answer(self, record: records.Answered) -> None:
+        sheet, label, question = self.sheet, record.label, record.question
+        code = SKIPPED if label is None else self.classes.add(label, from_oracle=bool(question))
+        if question:
+            own = sheet.reply(question, code, record.by)
+        else:
+            own = Entry(code, GIVEN, sheet.next_turn(), record.by)
+        self._write(self._with_copies(record.row, own, record.copies))
+
+    def _with_copies(self, row: int, own: Entry, copies: list[int]) -> Writing:
+        """Rows that have shared this row's answer follow its correction, however that arrives."""
+        if copies:
+            self._copies[row] = {*self._copies.get(row, ()), *copies}
+        shared = Entry(own.value, COPIED, own.turn)
+        others = {*self._copies_of(row), *copies}
+        return [((row,), own), *(((other,), shared) for other in others)]
+
+    def _copies_of(self, row: int) -> list[int]:
+        return [other for other in self._copies.get(row, ()) if self.sheet.origins[other] == COPIED]
+
+    def _write(self, entries: Writing) -> None:
+        for entry in entries:
+            self.sheet.push(*entry)
+        self.undoable.append(entries)
+        self.changed.append(entries[0][0])

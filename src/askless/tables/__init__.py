@@ -1,0 +1,1 @@
+"""Reads rows from files and frames, and writes them back."""

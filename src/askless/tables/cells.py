@@ -1,0 +1,91 @@
+"""Python values as columns, and columns as values that a file format can hold."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from askless.schema import limits
+
+EXACT_IN_A_FLOAT = 2**53
+#: What a spreadsheet shows where a formula failed. None of them is a label.
+ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
+MISSING = ["", "na", "n/a", "nan", "null", "none", "?", "-", ".", *map(str.lower, ERRORS)]
+#: What a spreadsheet would run. A number, or a sign by itself, is harmless.
+FORMULA = re.compile(
+    r"(?s)(?![+-](?:\d*\.?\d+(?:[eE][+-]?\d+)?)?\Z)\s*[=+@\uff1d\uff0b\uff20\uff0d-]|[\t\r]"
+)
+KEPT = (bool, datetime, date, time, timedelta, Decimal, bytes, list, dict)
+
+
+def column_of(name: str, cells: Iterable[Any]) -> pl.Series:
+    """Values of one kind keep it. A mix becomes text, which is parsed like a file's."""
+    values = [c.tolist() if isinstance(c, np.generic | np.ndarray) else c for c in cells]
+    values = [None if isinstance(v, float) and np.isnan(v) else v for v in values]
+    present = [value for value in values if value is not None]
+    kinds = {type(value) for value in present}
+    if kinds <= {int, float}:
+        limit = 2**63 if kinds == {int} else EXACT_IN_A_FLOAT
+        if all(abs(value) < limit for value in present if isinstance(value, int)):
+            return pl.Series(name, values, strict=False)
+    elif len(kinds) == 1 and isinstance(present[0], KEPT):
+        try:
+            column = pl.Series(name, values, strict=False)
+            if column.dtype != pl.Object and column.to_list() == values:
+                return column
+        except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
+            pass  # lists or objects that differ too much for one type
+    return pl.Series(name, [_spelled(value) for value in values], dtype=pl.String)
+
+
+def frame_of(rows: Sequence[dict[Any, Any]], source: object = "The data") -> pl.DataFrame:
+    names = dict.fromkeys(name for row in rows for name in row)
+    limits.check_columns(len(names), source)
+    return pl.DataFrame([column_of(str(name), (row.get(name) for row in rows)) for name in names])
+
+
+def defused(text: str) -> str:
+    """An apostrophe keeps a cell of a CSV file from running as a formula.
+
+    >>> [defused(text) for text in ("=A1", "-1", "-", "-inf")]
+    ["'=A1", '-1', '-', "'-inf"]
+    """
+    return f"'{text}" if FORMULA.match(text) else text
+
+
+def undefused(text: str) -> str:
+    return text[1:] if text.startswith("'") and FORMULA.match(text, 1) else text
+
+
+def _spelled(value: Any) -> str | None:
+    if value is None:
+        return None
+    if isinstance(value, list | dict):
+        value = json.dumps(value, default=str, ensure_ascii=False, skipkeys=True)
+    text = value.hex() if isinstance(value, bytes) else str(value)
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def spelled_out(frame: pl.DataFrame, *, nested: bool) -> pl.DataFrame:
+    """Durations, bytes and, if `nested`, lists and objects as text, for formats without them."""
+    return frame.with_columns(
+        pl.Series(column.name, [_spelled(value) for value in column.to_list()], dtype=pl.String)
+        for column in frame.get_columns()
+        if column.dtype in (pl.Duration, pl.Binary, pl.Object)
+        or (nested and column.dtype.is_nested())
+    )
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    """Cells as text, without the outer spaces and line-end styles that saving a file changes."""
+    if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary, pl.Duration):
+        values = [value if value is None else str(value) for value in cells.to_list()]
+        cells = pl.Series(cells.name, values, dtype=pl.String)
+    return (
+        cells.cast(pl.String).str.strip_chars().str.replace_all(r"\r\n?", "\n").str.normalize("NFC")
+    )

@@ -1,0 +1,157 @@
+"""Runs the same block functions on the workers of a Dask cluster."""
+
+import sys
+import threading
+import time
+import warnings
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+from uuid import uuid4
+
+from askless.base.tasks import Call, Runner, Submit, itself
+from askless.errors import AsklessError, InvalidOption
+
+#: Seconds to wait for the scheduler, and for a cluster without workers to get one.
+CONNECTING, WITHOUT_WORKERS = 4, 30
+RESUME = "No answer is lost: mend the cluster, or leave the scheduler out, and resume the job."
+
+
+def runner_for(scheduler: str | None, *, is_dask: bool) -> Runner:
+    """A Dask collection runs on the program's own Dask client, if it has one."""
+    if scheduler is not None:
+        if not isinstance(scheduler, str) or not scheduler.strip():
+            raise InvalidOption(
+                f"scheduler is {scheduler!r}, but must be an address such as 'tcp://host:8786'."
+            )
+        return Cluster(scheduler)
+    if is_dask and (distributed := sys.modules.get("distributed")):
+        with suppress(ValueError):
+            return Cluster(distributed.default_client())
+    return Runner()
+
+
+class Cluster(Runner):
+    """Everything reaches the workers as a task, so Dask can redo what a lost worker held."""
+
+    is_remote = True
+
+    def __init__(self, target: Any) -> None:
+        """`target` is an address, or a client that stays its owner's."""
+        super().__init__()
+        self._target, self._connecting = target, threading.Lock()
+        self._client = None if isinstance(target, str) else target
+        self._disconnect: Callable[[], object] = lambda: None
+
+    def _connect(self) -> Any:
+        with self._connecting:
+            if self._client is None:
+                self._client = _client_at(self._target)
+                self._disconnect = weakref.finalize(self, self._client.close)
+            return self._client
+
+    def close(self) -> None:
+        super().close()
+        with self._connecting:
+            if isinstance(self._target, str):
+                self._disconnect()
+                self._client = None
+
+    @contextmanager
+    def _session(self, function: Callable[[Any], Any]) -> Iterator[tuple[Submit, int]]:
+        client = self._connect()
+        from distributed import KilledWorker
+
+        def submit(task: Call) -> "_Pending":
+            partitions: list[Any] = []
+            run = partial(_run, _portable(task, partitions))
+            with _quietly():
+                inputs = [client.compute(part, optimize_graph=False) for part in partitions]
+                future = client.submit(run, shared, *inputs, key=f"askless-{uuid4().hex}")
+            return _Pending(future, client)
+
+        if client.status != "running":
+            raise AsklessError(f"The Dask scheduler is out of reach. {RESUME}")
+        try:
+            with _quietly():
+                shared = client.submit(partial(itself, function), key=f"askless-{uuid4().hex}")
+            yield submit, 2 * max(1, sum(client.nthreads().values()))
+        except (KilledWorker, CancelledError, ConnectionError, ImportError) as error:
+            if type(error) is CancelledError:
+                raise  # our own caller's, not Dask's
+            raise AsklessError(f"The Dask cluster failed: {error!s:.300} {RESUME}") from error
+
+
+def _client_at(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise InvalidOption(
+            "scheduler needs askless's dask extra. Install it with: pip install "
+            '"dask[array,dataframe,distributed]" (in a clone: pip install ".[dask]").'
+        ) from error
+    try:
+        return Client(address, timeout=CONNECTING, set_as_default=False)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError) as error:
+        raise InvalidOption(
+            f"No Dask scheduler answers at {address!r}. Give the address that `dask scheduler` "
+            "printed, such as tcp://host:8786, or leave scheduler out."
+        ) from error
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Dask advises scattering large values, but those die with the worker that holds them."""
+    with _submitting, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        yield
+
+
+_submitting = threading.Lock()
+
+
+@dataclass(frozen=True)
+class _Pending:
+    future: Any
+    client: Any
+
+    def result(self) -> Any:
+        """Dask itself would wait for a worker for ever."""
+        last_seen = time.monotonic()
+        while True:
+            with suppress(TimeoutError):
+                self.future.exception(timeout=1)
+                return self.future.result()
+            if self.client.status != "running":
+                raise ConnectionError("its scheduler is out of reach.")
+            if self.client.nthreads():
+                last_seen = time.monotonic()
+            elif time.monotonic() - last_seen > WITHOUT_WORKERS:
+                raise ConnectionError(f"it has had no worker for {WITHOUT_WORKERS} seconds.")
+
+    def cancel(self) -> None:
+        self.future.release()
+
+
+def _portable(task: Any, partitions: list[Any]) -> Call | int:
+    """The task with this process's share done, and numbers in place of Dask's partitions."""
+    if not isinstance(task, Call):
+        partitions.append(task)
+        return len(partitions) - 1
+    if task.here:
+        return Call(partial(itself, task.compute()))
+    return Call(task.function, [_portable(value, partitions) for value in task.inputs])
+
+
+def _run(task: Call | int, function: Callable[[Any], Any], *partitions: Any) -> Any:
+    return function(_value(task, partitions))
+
+
+def _value(task: Call | int, partitions: Sequence[Any]) -> Any:
+    if isinstance(task, int):
+        return partitions[task]
+    return task.function(*(_value(value, partitions) for value in task.inputs))

@@ -1,0 +1,126 @@
+"""Turns every kind of input into a `Table`."""
+
+import os
+import sys
+from collections.abc import Sized
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from askless.errors import InvalidData
+from askless.schema import limits
+from askless.tables import cells, files, folders
+from askless.tables.grid import Grid
+from askless.tables.parquet import read_parquet
+from askless.tables.stored import Stamp, Stored
+from askless.tables.table import IMAGE_COLUMN, Table, column_of_pandas
+
+
+def load(data: Any, scheduler: str | None = None) -> Table:
+    """Takes a path, a frame, a dict of columns, an array, a sparse matrix or a list of strings."""
+    if isinstance(data, Table):
+        return data
+    path = Path(data) if isinstance(data, str | os.PathLike) else None
+    name = "the data" if path is None else str(path)
+    if path is not None and data != "" and os.path.isdir(path):  # noqa: PTH112
+        paths, are_images = folders.contents(path)
+        if are_images:
+            frame = pl.DataFrame({IMAGE_COLUMN: folders.names_in(path, paths)})
+            table = Table(name, frame, path=path, key=IMAGE_COLUMN, base=path.absolute())
+            return replace(table, digests=folders.digests(paths))
+        data = read_parquet(path, paths)
+    elif path is not None:
+        data = files.read(path)
+    if isinstance(data, pl.LazyFrame):
+        data = data.collect()
+    pandas = sys.modules.get("pandas")
+    if isinstance(data, dict):
+        has_index = pandas and any(isinstance(cells, pandas.Series) for cells in data.values())
+        data = _from_columns(data, pandas if has_index else None)
+    if isinstance(data, pl.Series) or (pandas and isinstance(data, pandas.Series)):
+        data = data.to_frame()
+    if isinstance(data, pl.DataFrame):
+        table = Table(name, data, path=path)
+    elif isinstance(data, Grid):
+        table = Table(name, data.frame, path=path, grid=data)
+    elif isinstance(data, Stored):
+        table = Table(name, data, path=path, stored=data)
+    elif hasattr(data, "to_delayed") and hasattr(data, "ndim"):
+        from askless.tables.partitions import from_dask
+
+        table = from_dask(data, scheduler)
+    elif pandas and isinstance(data, pandas.DataFrame):
+        limits.check_columns(data.shape[1], name)
+        table = Table(name, frame_of_pandas(data), pandas=data.copy(deep=False))
+    elif sparse.issparse(data):
+        table = Table(name, pl.DataFrame(), sparse.csr_matrix(data, dtype=np.float64, copy=True))
+        table.matrix.sum_duplicates()  # type: ignore[union-attr]
+        table.matrix.eliminate_zeros()  # type: ignore[union-attr]
+    elif isinstance(data, np.ndarray | list | tuple):
+        table = _from_sequence(data, name, path)
+    else:
+        raise InvalidData(
+            f"Rows cannot come as {type(data).__name__}. Pass a path, a pandas, Polars or Dask "
+            "frame, a NumPy or Dask array, a SciPy sparse matrix or a list of strings."
+        )
+    if len(table) == 0 or (table.matrix is not None and table.matrix.shape[1] == 0):
+        raise InvalidData(f"{name} is empty: it has no rows to label.")
+    limits.check_columns(table.frame.width, name)
+    if table.matrix is not None:
+        limits.check_array(table.matrix.shape[1], name)
+    elif isinstance(table.frame, pl.DataFrame):
+        limits.check_cells(table.frame.iter_columns(), table.place)
+    if path is None:
+        return table
+    stamp = None if table.matrix is None else Stamp.of(path)
+    return replace(table, base=path.absolute().parent, stamp=stamp)
+
+
+def _from_columns(columns: dict[Any, Any], pandas: Any) -> Any:
+    """Columns that are pandas' own keep their index, which names the rows."""
+    are_lists = all(
+        isinstance(c, Sized) and not isinstance(c, str | dict) for c in columns.values()
+    )
+    if not are_lists or len(set(map(len, columns.values()))) > 1:
+        raise InvalidData("A dict must map each column's name to a list, and all of one length.")
+    if pandas:
+        return pandas.DataFrame(columns)
+    return pl.DataFrame([cells.column_of(str(name), column) for name, column in columns.items()])
+
+
+def _from_sequence(data: Any, name: str, path: Path | None) -> Table:
+    if not isinstance(data, np.ndarray) and all(isinstance(row, dict) for row in data):
+        return Table(name, cells.frame_of(data))
+    if not isinstance(data, np.ndarray):
+        has_text = any(isinstance(item, str) for item in data)
+        try:
+            data = np.array(data, dtype=object if has_text else None)
+        except ValueError as error:
+            raise InvalidData(f"The rows of {name} differ in length.") from error
+    if data.ndim == 0 or len(data) == 0:
+        return Table(name, pl.DataFrame(), path=path)
+    if data.dtype.kind in "biuf":
+        return Table(name, pl.DataFrame(), np.asarray(data).reshape(len(data), -1), path=path)
+    if data.dtype.names:
+        columns = {part: data[part] for part in data.dtype.names}
+    elif data.ndim == 1:
+        columns = {"text": data}
+    else:
+        limits.check_columns(data.size // len(data), name)
+        columns = {f"x{i}": column for i, column in enumerate(data.reshape(len(data), -1).T)}
+    return Table(
+        name, pl.DataFrame([cells.column_of(*item) for item in columns.items()]), path=path
+    )
+
+
+def frame_of_pandas(data: Any) -> pl.DataFrame:
+    """Column by column, as Polars's own conversion needs PyArrow and refuses mixed columns."""
+    names = [str(name) for name in data.columns]
+    if len(set(names)) < len(names):
+        twice = next(name for name in names if names.count(name) > 1)
+        raise InvalidData(f"The data has several columns named {twice!r}. Rename all but one.")
+    return pl.DataFrame([column_of_pandas(str(name), column) for name, column in data.items()])

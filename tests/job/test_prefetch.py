@@ -1,0 +1,124 @@
+"""Questions are planned while the last ones are answered, and timing changes none of them."""
+
+import threading
+
+import numpy as np
+import pytest
+
+import askless
+from askless.job.prefetch import Prefetcher
+from askless.learners.ensemble.learner import Ensemble
+from askless.learners.ensemble.neighbours import Chart
+from tests.helpers import answer, blobs, error
+
+POINTS, TRUTH = blobs(900, spread=1.0)
+
+
+def test_early_late_and_restarted_plans_are_the_same(monkeypatch, tmp_path):
+    early = answer(askless.Job(POINTS), TRUTH, limit=45, batch=1)
+    restarted = []
+    for limit in (19, 1, 3, 22):  # before, at and after the point where a plan is begun
+        with askless.Job(POINTS, tmp_path / "job") as job:
+            restarted += answer(job, TRUTH, limit=limit, batch=1)
+    monkeypatch.setattr(Prefetcher, "prepare", lambda *_: None)
+    assert early == restarted == answer(askless.Job(POINTS), TRUTH, limit=45, batch=1)
+
+
+def test_refits_happen_off_the_callers_thread(monkeypatch):
+    threads, fit = [], Ensemble.fit
+    monkeypatch.setattr(
+        Ensemble, "fit", lambda *args: threads.append(threading.current_thread()) or fit(*args)
+    )
+    answer(askless.Job(POINTS, certify=False), TRUTH, limit=40, batch=1)
+    assert len(threads) > 3
+    assert threading.current_thread() not in threads[1:]
+
+
+def test_a_correction_outdates_the_plan_under_way():
+    def run(slip):
+        job = askless.Job(POINTS, certify=False)
+        for number in range(1, 21):
+            row = job.ask()[0].rows[0]
+            if number == 20 and slip:
+                job.tell(1, TRUTH[job.question(1).rows[0]])
+                job.ask()
+            job.tell(number, "slip" if slip and number == 1 else TRUTH[row])
+        return answer(job, TRUTH, limit=4, batch=1)
+
+    assert run(slip=True) == run(slip=False)
+
+
+@pytest.mark.parametrize("options", [{"max_error": 0.05}, {"budget": 60}])
+def test_several_people_never_hold_one_row_and_keep_the_budget(options):
+    job, hands, asked, idle = askless.Job(POINTS, **options), [], [], 0
+    while True:
+        questions = job.ask(held=[question.id for question in hands])
+        hands += questions
+        idle += not questions and len(hands) < 2
+        if not hands:
+            break
+        if len(hands) == 3 or not questions:
+            question = hands.pop(0)
+            asked.append(question.rows[0])
+            job.tell(question.id, TRUTH[asked[-1]], by=f"desk {question.id % 3}")
+    result = job.result()
+    assert len(set(asked)) == len(asked) == result.questions == options.get("budget", len(asked))
+    assert idle <= 4
+    assert error(result, TRUTH) <= result.certificate.max_error
+
+
+def test_each_person_has_their_own_undo_and_history(tmp_path):
+    with askless.Job(POINTS, tmp_path / "job") as job:
+        for question, by in zip(job.ask(3), "aba", strict=True):
+            job.tell(question.id, TRUTH[question.rows[0]], by=by)
+        assert job.undo(by="b")
+        assert not job.undo(by="b")
+    with askless.Job(POINTS, tmp_path / "job") as job:
+        assert [(each.question.id, each.by) for each in job.history()] == [(3, "a"), (1, "a")]
+        assert job.answer(2) is None
+        assert job.answer(1).value == TRUTH[job.question(1).rows[0]]
+
+
+def test_an_audit_reads_a_large_pool_about_once(monkeypatch):
+    monkeypatch.setattr("askless.pool.pool.SAMPLE", 300)
+    points, truth = blobs(30_000, spread=0.5)
+    order = np.argsort(truth)
+    points, truth, read = points[order], truth[order], []
+    attach = Chart.attach
+    monkeypatch.setattr(
+        Chart,
+        "attach",
+        lambda atlas, views: read.append(len(views)) or attach(atlas, views),
+    )
+    result = askless.label(points, truth.__getitem__, max_error=0.02)
+    assert error(result, truth) <= result.certificate.max_error
+    assert len(points) * 0.9 < sum(read) < len(points) * 2.5
+
+
+def test_a_comparison_that_is_no_longer_allowed_still_counts_against_the_budget(tmp_path):
+    points = np.random.default_rng(0).normal(size=(600, 5))
+    score = points.sum(axis=1)
+    with askless.Job(points, tmp_path / "job", budget=60, compare=True, compare_cost=0.1) as job:
+        while True:
+            (question,) = job.ask()
+            first, *other = score[list(question.rows)]
+            job.tell(question.id, first >= (other or [0])[0])
+            if other and not job.status().open:
+                break
+        budget = job.status().questions + 15
+    with askless.Job(points, tmp_path / "job", compare=False, budget=budget) as job:
+        answer(job, score >= 0, batch=1)
+        assert job.status().questions == budget
+        assert job.status().certificate is not None
+
+
+def test_a_second_person_does_not_replace_a_certificate_that_an_undo_suspends(tmp_path):
+    with askless.Job(POINTS, tmp_path / "job", max_error=0.08) as job:
+        answer(job, TRUTH)
+        certificate = job.status().certificate
+    with askless.Job(POINTS, tmp_path / "job", max_error=0.2) as job:
+        job.undo()
+        (question,) = job.ask()
+        assert not job.ask(held=[question.id])
+        job.tell(question.id, TRUTH[question.rows[0]])
+        assert (job.ask(), job.status().certificate) == ([], certificate)

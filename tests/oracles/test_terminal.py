@@ -1,0 +1,108 @@
+"""A person at the keyboard: the menu key by key, and whole sessions on a pseudo-terminal."""
+
+import os
+import sys
+
+import pandas as pd
+import pexpect
+import pytest
+
+from askless import Job
+from askless.oracles.menu import Choice, Command, Menu, keys_for
+
+FEW = ["spam", "ham"]
+MANY = [f"{thing} {state}" for thing in ("card", "top-up", "refund") for state in "abcde"]
+ENTER, BACKSPACE = "c-m", "c-h"
+
+
+@pytest.mark.parametrize(
+    ("classes", "keys", "outcome"),
+    [
+        (FEW, ["x", ENTER, "7", "2"], Choice("ham")),
+        (["1", "0"], ["0"], Choice("0")),
+        (FEW, ["s"], Command.SKIP),
+        (FEW, ["u"], Command.UNDO),
+        (FEW, ["q"], Command.QUIT),
+        (FEW, ["n", *"spa", ENTER], Choice("spa", is_new=True)),
+        (FEW, ["n", *"SPAM", ENTER], Choice("spam")),
+        (FEW, ["n", *"1x", BACKSPACE, ENTER], Choice("1", is_new=True)),
+        (FEW, ["n", *"oops", "escape", "1"], Choice("spam")),
+        ([], [*"quits", ENTER], Choice("quits", is_new=True)),
+        (["billing"], [*"support", ENTER], Choice("support", is_new=True)),
+        (["billing"], ["1"], Choice("billing")),
+        (MANY, [ENTER, "2"], Choice("refund b")),
+        (MANY, ["up", ENTER], Choice("refund b")),
+        (MANY, [*"up e", ENTER], Choice("top-up e")),
+        (MANY, [*"ref", "down", ENTER], Choice("refund b")),
+        (MANY, [*"card", "up", ENTER], Choice("card", is_new=True)),
+        (MANY, ["c-s"], Command.SKIP),
+        (MANY, [*"car", "c-c"], Command.QUIT),
+        (list(range(30)), ["2", ENTER], Choice(2)),
+    ],
+)
+def test_keys(classes, keys, outcome):
+    listed = ["card c", "refund b"] if classes is MANY else classes[:9]
+    menu = Menu(keys_for(listed), classes, typing=not 2 <= len(classes) <= 10)
+    assert [menu.press(key) for key in keys] == [None] * (len(keys) - 1) + [outcome]
+
+
+def _session(folder, *keys, flags=("--classes", "spam,ham")):
+    command = ["-m", "askless", "label", "my.csv", "--out", "out.csv", *flags]
+    env = os.environ | {"TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1"}
+    child = pexpect.spawn(
+        sys.executable, command, cwd=folder, env=env, encoding="utf-8", timeout=90
+    )
+    screen = ""
+    for key in keys:
+        child.expect(" quit")
+        screen += child.before
+        child.send(key)
+        child.expect("→|rows, ")
+        screen += child.before + child.after
+    screen += child.read()
+    child.close()
+    assert child.exitstatus == 0
+    return screen
+
+
+def test_answer_quit_and_resume(tmp_path):
+    notes = [f"[bold]offer[/bold] \x1b]0;title\x07 number {n} for you" for n in range(5)]
+    pd.DataFrame({"text": notes * 2}).to_csv(tmp_path / "my.csv", index=False)
+    screen = _session(tmp_path, "1", "2", "u", "nphihs\r", "u", "nphish\r", "s", "q")
+    assert "[bold]offer[/bold]" in screen
+    assert "\x1b]0;" not in screen
+    assert "Run the same command to resume" in screen
+    assert "Not certified" in screen
+    status = Job(tmp_path / "my.csv", tmp_path / "my.askless").status()
+    assert (status.classes, status.skipped) == ({"spam": 2, "ham": 0, "phish": 2}, 2)
+
+    assert "Certified" in _session(tmp_path, "4", "2")
+    labels = pd.read_csv(tmp_path / "out.csv").askless_label.fillna("none")
+    assert labels.value_counts().to_dict() == {"phish": 4, "spam": 2, "ham": 2, "none": 2}
+
+
+def test_without_declared_classes_letters_always_spell_a_name(tmp_path):
+    pd.DataFrame({"x": [1.5, 2.5, 3.5]}).to_csv(tmp_path / "my.csv", index=False)
+    _session(tmp_path, "billing\r", "support\r", "1", flags=())
+    assert sorted(pd.read_csv(tmp_path / "out.csv").askless_label) == [
+        "billing",
+        "billing",
+        "support",
+    ]
+
+
+def test_a_comparison_shows_both_rows(tmp_path):
+    pd.DataFrame({"x": range(100), "y": [n * n for n in range(100)]}).to_csv(
+        tmp_path / "my.csv", index=False
+    )
+    options = {"assume": "halfspace", "compare": True, "positive": "spam", "features": ["x", "y"]}
+    with Job(
+        tmp_path / "my.csv", tmp_path / "my.askless", classes=["spam", "ham"], **options
+    ) as job:
+        while len((question := job.ask()[0]).rows) == 1:
+            job.tell(question.id, "ham")
+    screen = _session(tmp_path, "2", "q", flags=("--compare", "terminal"))
+    assert 'Which is more clearly "spam"?' in screen
+    assert all(str(row * row) in screen for row in question.rows)
+    log = Job(tmp_path / "my.csv", tmp_path / "my.askless")._state.sheet.log()
+    assert log[-1].tolist() == [*question.rows, False]

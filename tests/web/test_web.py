@@ -1,0 +1,332 @@
+"""The page's server: who may reach it, and how it shares one job among tabs."""
+
+import io
+import json
+import re
+import signal
+import socket
+import sqlite3
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+from starlette.testclient import TestClient
+
+from askless import InvalidOption, Job, JobFileError
+from askless.web import leases, serve
+from askless.web.desk import Desk
+from askless.web.routes import application
+from tests.helpers import blobs
+
+POINTS, TRUTH = blobs(150, classes=2, spread=0.3)
+
+
+class Tab:
+    def __init__(self, client, name):
+        self.client, self.name = client, name
+
+    def post(self, call, **fields):
+        return self.client.post(f"/api/{call}", json={"tab": self.name, "name": self.name} | fields)
+
+    def __call__(self, call, **fields):
+        return self.post(call, **fields).raise_for_status().json()
+
+    def question(self):
+        return (self("next")["question"] or {}).get("id")
+
+
+def connect(job, finished=lambda: None):
+    app = application(Desk(job, None, finished), "secret", lambda: None)
+    client = TestClient(app, "http://127.0.0.1:8000")
+    client.params = {"token": "secret"}
+    return client, Tab(client, "ana"), Tab(client, "bo")
+
+
+def finish(job, tab):
+    while number := tab.question():
+        tab("answer", question=number, choice=int(TRUTH[job.question(number).rows[0]]))
+
+
+@pytest.fixture
+def job(tmp_path):
+    with Job(POINTS, tmp_path / "job", classes=[0, 1], max_error=0.2) as job:
+        yield job
+
+
+@pytest.fixture
+def lapse(monkeypatch):
+    """Lets every lease run out."""
+    now = [0.0]
+    monkeypatch.setattr(leases, "monotonic", lambda: now[0])
+    return lambda seconds=leases.TERM + 1: now.insert(0, now[0] + seconds)
+
+
+@pytest.mark.parametrize("token", [None, "", "secre", "secrets", "sécret"])
+def test_everything_about_the_job_needs_the_token(job, token):
+    client, ana, _ = connect(job)
+    number = ana.question()
+    client.params = {} if token is None else {"token": token}
+    for path in ("/", "/image/1/0", "/download/labelled.csv"):
+        assert client.get(path).status_code == 403
+    for call in ("next", "answer", "undo", "review", "history", "pulse", "close"):
+        assert ana.post(call, question=number, choice=0).status_code == 403
+    assert job.status().questions == 0
+
+
+@pytest.mark.parametrize(
+    ("headers", "code"),
+    [
+        ({"Origin": "http://127.0.0.1:8000"}, 200),
+        ({"Host": "localhost:9000", "Origin": "http://localhost:9000"}, 200),  # a tunnel
+        ({"Host": "example.test:8000"}, 403),
+        ({"Host": "127.0.0.1.example.test"}, 403),
+        ({"Host": "localhost:1@example.test"}, 403),
+        ({"Origin": "http://example.test"}, 403),
+        ({"Origin": "http://127.0.0.1:8001"}, 403),
+        ({"Origin": "null"}, 403),
+    ],
+)
+def test_host_and_origin(job, headers, code):
+    client, ana, _ = connect(job)
+    client.headers.update(headers)
+    assert client.get("/").status_code == ana.post("undo").status_code == code
+
+
+def test_the_page_allows_only_its_own_files(job):
+    client, _, _ = connect(job)
+    page = client.get("/")
+    assert "default-src 'none'" in page.headers["Content-Security-Policy"]
+    assert "unsafe" not in page.headers["Content-Security-Policy"]
+    for link in re.findall(r'(?:src|href)="(.*?)"', page.text):
+        assert link.startswith("static/")
+        assert client.get(link).status_code == 200
+    assert client.get("/static/..%2Fdesk.py").status_code == 404
+
+
+def test_only_the_images_that_a_question_shows_are_served(tmp_path):
+    for name in ("shown", "hidden"):
+        Image.new("L", (4, 4), len(name)).save(tmp_path / f"{name}.png")
+    cells = {"photo": "shown.png", "other": "hidden.png", "file": "rows.csv", "gone": "gone.png"}
+    pd.DataFrame({"x": POINTS[:, 0]} | cells).to_csv(tmp_path / "rows.csv", index=False)
+    client, ana, _ = connect(Job(tmp_path / "rows.csv", features=["x"], ignore=["other"]))
+    (row,) = ana("next")["question"]["rows"]
+    assert [cell["column"] for cell in row if cell["image"]] == ["photo"]
+
+    def get(path, column):
+        return client.get(path, params={"token": "secret", "column": column})
+
+    assert get("/image/1/0", "photo").content == (tmp_path / "shown.png").read_bytes()
+    for column in ("other", "file", "gone", "hidden.png", str(tmp_path / "hidden.png")):
+        assert get("/image/1/0", column).status_code == 404
+    assert get("/image/1/1", "photo").status_code == 404
+    assert get("/image/999/0", "photo").status_code == 400
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        *({"choice": c} for c in (2, -1, True, 0.5, [0], " ", "a" * 201, "\ud800", "a\x1b[2J")),
+        *({"choice": 0, "question": q} for q in (0, 999, "1", None)),
+        *({"choice": 0, "name": n} for n in ("", 3, "\ud800")),
+        {},
+    ],
+    ids=ascii,
+)
+def test_a_bad_answer_is_refused_and_nothing_is_written(job, fields):
+    client, ana, _ = connect(job)
+    body = json.dumps({"tab": "ana", "name": "ana", "question": ana.question()} | fields)
+    assert client.post("/api/answer", content=body).status_code == 400
+    assert job.status().questions == 0
+
+
+def test_a_large_or_malformed_request_is_refused(job):
+    client, ana, _ = connect(job)
+    assert ana.post("next", padding="x" * 70_000).status_code == 413
+    assert client.post("/api/next", content=iter([b" " * 70_000])).status_code == 413
+    for body in (b"", b"[]", b"\xff", b"[" * 60_000):
+        assert client.post("/api/next", content=body).status_code == 400
+
+
+def test_a_tab_keeps_its_question_until_it_is_abandoned(job, lapse):
+    client, ana, bo = connect(job)
+    first, second = ana.question(), bo.question()
+    assert first != second
+    assert (ana.question(), bo.question()) == (first, second)
+    lapse(leases.TERM - 1)
+    ana("pulse", present=True), bo("pulse", present=False)
+    lapse(2)
+    assert bo("pulse", present=False)["question"] == second  # nobody has wanted it yet
+    assert Tab(client, "cy").question() == second
+    assert [tab("pulse", present=True)["question"] for tab in (ana, bo)] == [first, None]
+    assert bo.question() not in (first, second)
+
+
+def test_a_late_answer_is_kept_and_is_not_overwritten_unseen(job, lapse, caplog):
+    _, ana, bo = connect(job)
+    number = ana.question()
+    lapse()
+    assert bo.question() == number
+    assert ana("answer", question=number, choice=0)["saved"]["by"] == "ana"
+    assert bo("answer", question=number, choice=0)["saved"]["by"] == "ana"
+    conflict = bo("answer", question=number, choice=1)["conflict"]
+    assert (conflict["said"], conflict["by"], job.answer(number).value) == ("0", "ana", 0)
+    assert "now 1 from bo" in caplog.text
+    ana("answer", question=number, choice=None, replaces=conflict["mark"])
+    conflict = bo("answer", question=number, choice=1, replaces=conflict["mark"])["conflict"]
+    assert conflict["skipped"]
+    bo("answer", question=number, choice=1, replaces=conflict["mark"])
+    assert (job.answer(number).value, job.answer(number).by) == (1, "bo")
+
+
+def test_undo_and_history_are_each_persons_own(job):
+    _, ana, bo = connect(job)
+    first, second = ana.question(), bo.question()
+    ana("answer", question=first, choice="new"), bo("answer", question=second, choice=1)
+    assert [e["said"] for e in ana("history", count=9, everyone=False)["entries"]] == ["new"]
+    assert [e["by"] for e in ana("history", count=9, everyone=True)["entries"]] == ["bo", "ana"]
+    assert ana("undo")["undone"] == first
+    assert bo.question() != first == ana.question()
+    assert (ana("undo")["undone"], job.answer(second).value) == (None, 1)
+    assert bo.post("review", question=first).status_code == 400
+
+
+def test_tabs_at_once_never_share_a_question_and_the_journal_names_them(job):
+    client, _, _ = connect(job)
+
+    def work(name):
+        tab, answered = Tab(client, name), []
+        while not (state := tab("next"))["progress"]["ending"]:
+            if question := state["question"]:
+                answered.append(number := question["id"])
+                tab("answer", question=number, choice=int(TRUTH[job.question(number).rows[0]]))
+        return answered
+
+    with ThreadPoolExecutor(3) as threads:
+        shares = dict(zip("abc", threads.map(work, "abc"), strict=True))
+    assert sum(map(len, shares.values())) == job.status().questions
+    with Job(POINTS, job.path) as reopened:
+        assert reopened.status().certificate
+        assert all(reopened.answer(n).by == name for name in shares for n in shares[name])
+
+
+def test_a_tab_waits_while_another_has_the_last_question(lapse):
+    job = Job(POINTS, classes=[0, 1], budget=1, certify=False)
+    _, ana, bo = connect(job)
+    number, waiting = ana.question(), bo("next")
+    assert (waiting["question"], waiting["progress"]["ending"]) == (None, None)
+    lapse()
+    assert bo.question() == number
+    bo("answer", question=number, choice=0)
+    ending = ana("next")["progress"]["ending"]
+    assert ending["certificate"] is None
+    assert "budget is spent" in ending["notes"][-1]
+
+
+def test_a_lease_is_renewed_while_the_job_is_learning(job, monkeypatch):
+    _, ana, bo = connect(job)
+    number, begun, free, ask = ana.question(), threading.Event(), threading.Event(), job.ask
+    monkeypatch.setattr(job, "ask", lambda *a, **k: (begun.set(), free.wait(30), ask(*a, **k))[2])
+    with ThreadPoolExecutor(1) as thread:
+        slow = thread.submit(bo.question)
+        begun.wait(30)
+        assert ana("pulse", present=True)["question"] == number
+        assert not slow.done()
+        free.set()
+
+
+def test_the_end_is_announced_again_after_a_correction_and_offers_downloads(job):
+    endings = []
+    client, ana, _ = connect(job, lambda: endings.append(job.status().certificate))
+    ana.question()
+    assert client.get("/download/labelled.csv").status_code == 400
+    finish(job, ana)
+    assert ana("next")["progress"]["ending"]["certificate"] == str(*endings)
+    labelled = pd.read_csv(io.BytesIO(client.get("/download/labelled.csv").content))
+    assert labelled.askless_label.tolist() == job.result().labels.tolist()
+    assert client.get("/download/job").status_code == 404
+    ana("undo")
+    assert ana("next")["progress"]["ending"] is None
+    finish(job, ana)
+    assert len(endings) == 2
+
+
+def test_labels_that_cannot_be_written_can_still_be_downloaded():
+    def finished():
+        raise InvalidOption("out.csv cannot be written.")
+
+    job = Job(POINTS, classes=[0, 1], budget=2, certify=False)
+    client, ana, _ = connect(job, finished)
+    finish(job, ana)
+    assert ana("next")["progress"]["ending"]["trouble"] == "out.csv cannot be written."
+    assert client.get("/download/labelled.xlsx").status_code == 200
+
+
+def test_a_failed_write_is_not_acknowledged(job, monkeypatch):
+    _, ana, _ = connect(job)
+    number = ana.question()
+
+    def full(*_):
+        raise JobFileError("The disk is full.")
+
+    monkeypatch.setattr(job._state.journal, "append", full)
+    reply = ana.post("answer", question=number, choice=0)
+    assert (reply.status_code, reply.text) == (500, "The disk is full.")
+    assert ana.question() == number
+
+
+def test_classes_keep_their_own_values():
+    classes = [2**60 + 1, 0.5, "x"]
+    job = Job(np.arange(30.0), classes=classes)
+    _, ana, _ = connect(job)
+    for place in range(3):
+        question = ana("next")["question"]
+        ana("answer", question=question["id"], choice=question["listed"][place]["choice"])
+    assert [answer.value for answer in reversed(job.history())] == classes
+
+
+def test_a_port_in_use_is_named(job):
+    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(InvalidOption) as error:
+        serve(job, port=taken.getsockname()[1])
+    assert "Name another" in str(error.value)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_the_command_listens_on_loopback_and_writes_the_labels_when_terminated(tmp_path):
+    from urllib.request import ProxyHandler, build_opener
+
+    pd.DataFrame(POINTS, columns=["x", "y"]).to_csv(tmp_path / "rows.csv", index=False)
+    command = [sys.executable, "-m", "askless", "label", "rows.csv", "--oracle", "web"]
+    with subprocess.Popen(
+        [*command, "--out", "out.csv"], cwd=tmp_path, stderr=subprocess.PIPE, text=True
+    ) as process:
+        try:
+            url = next(line for line in process.stderr if "http://" in line).split()[-1]
+            body = json.dumps({"tab": "t", "name": "ana", "question": 1, "choice": "spam"})
+            build_opener(ProxyHandler({})).open(url.replace("/?", "/api/answer?"), body.encode())
+        finally:
+            process.send_signal(signal.SIGTERM)
+        assert "Traceback" not in process.stderr.read()
+    assert re.fullmatch(r"http://127\.0\.0\.1:\d+/\?token=[\w-]{32}", url)
+    assert process.returncode == 0
+    assert set(pd.read_csv(tmp_path / "out.csv").askless_label) == {"spam"}
+    with closing(sqlite3.connect(tmp_path / "rows.askless")) as journal:
+        (fields,) = journal.execute("SELECT fields FROM journal WHERE kind = 'Answered'").fetchone()
+    assert json.loads(fields)["by"] == "ana"
+
+
+def test_a_folder_of_deep_tiffs_is_shown_as_png(tmp_path):
+    for n in range(1, 4):
+        shades = np.array([[1000, 2000, 5000]] * n, dtype=np.uint16)
+        Image.fromarray(shades).save(tmp_path / f"{n}.tif")
+    client, ana, _ = connect(Job(tmp_path, image_model="none"))
+    ((cell,),) = ana("next")["question"]["rows"]
+    reply = client.get("/image/1/0", params={"token": "secret", "column": cell["column"]})
+    image = Image.open(io.BytesIO(reply.content))
+    assert (image.format, f"{image.height}.tif") == ("PNG", cell["text"])
+    assert np.asarray(image)[0, :, 0].tolist() == [0, 63, 255]
