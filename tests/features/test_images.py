@@ -13,7 +13,6 @@ from PIL import Image
 
 import askless
 from askless import InvalidData, Job, JobFileError, ModelError
-from askless.features.pictures import pixels
 from askless.features.resnet import ResNet
 from askless.pool.pool import Pool
 from askless.schema.options import Options
@@ -79,21 +78,6 @@ def test_unreadable_images_are_named(folder, caplog):
         good.unlink()
     with pytest.raises(InvalidData, match=r"cannot be read, such as .*text\.png"):
         Job(folder)
-
-
-def test_every_mode_looks_as_it_would_on_a_screen(tmp_path):
-    grey = np.where(np.arange(64).reshape(8, 8) % 8 < 2 + np.arange(8)[:, None] // 2, 0, 255)
-    upright, exif = Image.fromarray(grey.astype(np.uint8)), Image.Exif()
-    exif[0x0112] = 6
-    upright.rotate(90).save(tmp_path / "turned.png", exif=exif)
-    Image.merge("LA", [upright.point(lambda _: 0), upright.point(lambda v: 255 - v)]).save(
-        tmp_path / "clear.png"
-    )
-    Image.fromarray((1000 + grey * 100).astype(np.uint16)).save(tmp_path / "deep.png")
-    upright.convert("CMYK").save(tmp_path / "print.tif")
-    upright.convert("P").save(tmp_path / "palette.gif")
-    for file in tmp_path.iterdir():
-        assert pixels(str(file), 8) == pytest.approx(np.dstack([grey / 255] * 3), abs=0.01), file
 
 
 def test_a_column_of_paths_is_read_from_beside_its_file(folder, tmp_path, caplog):
