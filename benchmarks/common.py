@@ -1,14 +1,22 @@
 """What the benchmarks share: driving a job, reading a curve, printing a table."""
 
+import json
 import os
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from pathlib import Path
+from typing import Any
+
+from threadpoolctl import threadpool_limits
 
 import askless
 
 Curve = list[tuple[float, float]]  # cost so far, and the error then
+
+#: Embeddings and finished runs, shared by all benchmarks. Deleting it only costs time.
+CACHE = Path(tempfile.gettempdir(), "askless-benchmarks")
+CACHE.mkdir(exist_ok=True)
 
 
 @cache
@@ -17,10 +25,22 @@ def _folder(process: int) -> tempfile.TemporaryDirectory:
 
 
 def fresh_job(pool: str) -> Path:
-    """A path with no job yet, beside the pool's embedding cache from this process's last run."""
+    """A path with no job yet, whose cache of embeddings is the pool's own in `CACHE`."""
     path = Path(_folder(os.getpid()).name, pool)
     path.unlink(missing_ok=True)
+    if not (link := path.with_name(f"{pool}-cache")).is_symlink():
+        link.symlink_to(CACHE / pool)
     return path
+
+
+def kept(key: str, run: Callable[[], Any]) -> Any:
+    """What `run` returns, as JSON. It runs only if `CACHE` has nothing under this key."""
+    if not (file := CACHE / f"{key}.json").exists():
+        with threadpool_limits(1):
+            measured = json.dumps(run())
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(measured)
+    return json.loads(file.read_text())
 
 
 def next_batch(job: askless.Job) -> Iterator[askless.Question]:

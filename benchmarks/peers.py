@@ -1,4 +1,4 @@
-"""The peers: margin sampling with three models, TypiClust and Falcun, and PAC labels on top."""
+"""The peers: margin sampling with three models, TypiClust, and PAC labels on top."""
 
 import warnings
 from collections.abc import Iterator
@@ -7,27 +7,19 @@ from functools import cache
 
 import numpy as np
 from scipy.stats import beta
-from skactiveml.classifier import SklearnClassifier
-from skactiveml.pool import Falcun, TypiClust
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
-RECIPES = (
-    "margin+forest",
-    "margin+logistic",
-    "margin+svc",
-    "falcun+logistic",
-    "typiclust+logistic",
-)
-GROWTH = {"margin": 0.12, "falcun": 0.12, "typiclust": 0.5}
+GROWTH = {"margin": 0.12, "typiclust": 0.5}
 AUDITS = (100, 150, 200, 300, 450, 700, 1000, 1500, 2000)
 
 
 def recipes(x: np.ndarray) -> tuple[str, ...]:
-    """On embeddings a forest is far behind the others, and would take most of the time."""
-    return RECIPES[1:] if x.shape[1] > 200 else RECIPES
+    """On embeddings a forest is far behind the others; on tables, TypiClust is."""
+    third = "typiclust+logistic" if x.shape[1] == 384 else "margin+forest"
+    return "margin+svc", "margin+logistic", third
 
 
 @dataclass(frozen=True)
@@ -57,10 +49,9 @@ def learn(recipe: str, x: np.ndarray, y: np.ndarray, seed: int) -> Iterator[Step
         seen[asked] = y[asked]
         if strategy == "margin":
             batch = rest[order[-size:]]
-        elif strategy == "falcun":
-            clf = SklearnClassifier(_logistic(x), classes=np.unique(y[asked]), random_state=seed)
-            batch = Falcun(random_state=seed).query(x, seen, clf, batch_size=size)
         else:
+            from skactiveml.pool import TypiClust
+
             batch = TypiClust(random_state=seed).query(x.astype(float), seen, batch_size=size)
         asked = np.union1d(asked, batch)
 

@@ -1,52 +1,90 @@
 """Counts questions: until a pool is good, and until it is certified, for askless and its peers.
 
-python -m benchmarks.questions DATA_FOLDER [--pools digits,letter] [--seeds 3] [--keep DIR]
+python -m benchmarks.questions DATA_FOLDER [--pools tuning|held-out|digits,letter] [--seeds 3]
+    [--parts good,certified,names] [--tag NAME]
+
+Runs are kept in `common.CACHE`: the peers' for good, and askless's under the tag if there is one.
 """
 
 import argparse
-import json
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from statistics import geometric_mean, median
+from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 import askless
 from benchmarks import peers
-from benchmarks.common import Curve, fresh_job, next_batch, reached, table
-from benchmarks.pools import POOLS, REVIEWS, load, peer_features
+from benchmarks.common import Curve, fresh_job, kept, next_batch, reached, table
+from benchmarks.pools import HELD_OUT, POOLS, TUNING, load, peer_features
+
+# A pool is good at the errors that its best peer has after asking about these shares of it.
+SHARES = (0.02, 0.10)
+# Below this, a level would be decided by a handful of rows.
+LEAST_LEVEL = 0.002
+PEER_SEEDS = 3
+# A run is cut off at this many times the peer's questions, and counts as if it had ended there.
+PATIENCE = 2
 
 
 def run_peers(name: str, folder: Path, seed: int) -> dict:
-    """Every recipe on one pool. A recipe is cut off once it is far behind an earlier one."""
-    pool = POOLS[name]
-    x, y = peer_features(pool, folder), np.unique(load(pool, folder)[1], return_inverse=True)[1]
+    """Every recipe on one pool, for as long as it could still be the best at anything."""
+    x, y = (
+        peer_features(name, folder),
+        np.unique(load(POOLS[name], folder)[1], return_inverse=True)[1],
+    )
+    target = POOLS[name].target
     curves: dict[str, Curve] = {}
     certified: dict[str, float] = {}
     for recipe in peers.recipes(x):
-        # TypiClust is a cold-start method, and clusters the whole pool for every batch.
-        level = pool.levels[0 if recipe.startswith("typiclust") else -1]
-        limit = 1.25 * min((reached(c, level) for c in curves.values()), default=len(y))
-        audits = pool.target is not None and recipe.startswith("margin")
+        audits = target is not None and recipe.startswith("margin")
         curve = curves[recipe] = []
         for step in peers.learn(recipe, x, y, seed):
             curve.append((step.asked, step.wrong.sum() / len(y)))
             if audits:
-                for size, cost in peers.pac_cost(step, pool.target * len(y), seed).items():
+                for size, cost in peers.pac_cost(step, target * len(y), seed).items():
                     certified[f"{recipe}, fit {len(curve)}, audit {size}"] = cost
-            learning = curve[-1][1] > level and step.asked < limit
-            if not learning and not (audits and step.asked < min(certified.values())):
+            may_win = audits and step.asked + peers.AUDITS[0] < min(certified.values())
+            if step.asked > SHARES[-1] * len(y) and not may_win:
                 break
     return {"curves": curves, "certified": certified}
 
 
-def run_good(name: str, folder: Path, seed: int) -> Curve:
-    """The true error of askless's labels after each of its batches."""
+def peer_runs(name: str, folder: Path) -> list[dict]:
+    return [
+        kept(f"peers/{name}-{seed}", partial(run_peers, name, folder, seed))
+        for seed in range(PEER_SEEDS)
+    ]
+
+
+def mean_curve(curves: list[Curve]) -> Curve:
+    """The mean error over seeds. A run that has ended keeps its last error."""
+    costs = sorted({cost for curve in curves for cost, _ in curve})
+    errors = np.mean([np.interp(costs, *zip(*curve, strict=True)) for curve in curves], axis=0)
+    return list(zip(costs, errors.tolist(), strict=True))
+
+
+def levels(name: str, folder: Path) -> list[tuple[float, float, str]]:
+    """Each error level, the questions that the best peer needs to reach it, and that peer."""
+    runs, rows = peer_runs(name, folder), len(load(POOLS[name], folder)[1])
+    curves = {r: mean_curve([run["curves"][r] for run in runs]) for r in runs[0]["curves"]}
+    found = []
+    for share in SHARES:
+        errors = (np.interp(share * rows, *zip(*curve, strict=True)) for curve in curves.values())
+        level = max(LEAST_LEVEL, min(errors) + 1e-9)
+        found.append((level, *min((reached(curve, level), r) for r, curve in curves.items())))
+    return found
+
+
+def run_good(name: str, folder: Path, seed: int, **options: Any) -> Curve:
+    """The true error of askless's labels after each batch, until it is well past the last level."""
     rows, truth = load(POOLS[name], folder)
+    level, peer, _ = levels(name, folder)[-1]
     curve: Curve = []
-    with askless.Job(rows, fresh_job(name), certify=False, seed=seed) as job:
-        while not curve or curve[-1][1] > POOLS[name].levels[-1]:
+    with askless.Job(rows, fresh_job(name), certify=False, seed=seed, **options) as job:
+        while not curve or (curve[-1][1] > 0.95 * level and curve[-1][0] < PATIENCE * peer):
             for question in next_batch(job):
                 job.tell(question.id, truth[question.rows[0]])
             result = job.result()
@@ -62,105 +100,64 @@ def run_certified(name: str, folder: Path, seed: int) -> dict:
     return {"questions": result.questions, "error": float(np.mean(result.labels != truth))}
 
 
-def run_review(name: str, folder: Path, seed: int) -> dict:
-    rows, truth = load(REVIEWS[name], folder)
-    runs = {}
-    for title, options in {"default": {}, "min_recall=0.95": {"min_recall": 0.95}}.items():
-        result = askless.label(rows, truth.__getitem__, path=fresh_job(name), seed=seed, **options)
-        runs[title] = (result.questions, float(np.mean(result.labels[truth == 1] == 1)))
-    return runs
+def questions_to(curves: list[Curve], level: float) -> float:
+    return min(reached(mean_curve(curves), level), max(curve[-1][0] for curve in curves))
 
 
-RUNS = {"peers": run_peers, "good": run_good, "certified": run_certified, "review": run_review}
-
-
-def measure(kind: str, name: str, folder: Path, seed: int, keep: Path | None) -> dict | Curve:
-    kept = keep and keep / f"{kind}-{name}-{seed}.json"
-    if kept and kept.exists():
-        return json.loads(kept.read_text())
-    with threadpool_limits(1):
-        measured = RUNS[kind](name, folder, seed)
-    if kept:
-        kept.write_text(json.dumps(measured))
-    return measured
-
-
-def report_good(names: list[str], runs: dict) -> None:
+def report_good(names: list[str], folder: Path, runs: Callable[..., list]) -> None:
     rows, ratios = [], []
     for name in names:
-        for level in POOLS[name].levels:
-            peer, recipe = min(
-                (median(reached(run["curves"][r], level) for run in runs["peers", name]), r)
-                for r in runs["peers", name][-1]["curves"]
-            )
-            ours = median(reached(curve, level) for curve in runs["good", name])
-            ratios.append(peer / ours)
-            rows.append((name, f"{level:.1%}", recipe, peer, ours, f"{peer / ours:.2f}×"))
-    table(
-        "Questions until the pool is good",
-        "Pool | Error | Best peer | Its questions | askless | Ratio",
-        rows,
-    )
+        curves = runs("good", run_good, name)
+        cells, both = [], []
+        for level, peer, recipe in levels(name, folder):
+            both.append(peer / (ours := questions_to(curves, level)))
+            cells += [f"{level:.1%}", f"{peer:.0f} ({recipe.removeprefix('margin+')})", ours]
+        ratios.append(geometric_mean(both))
+        rows.append((name, *cells, f"{ratios[-1]:.2f}×"))
+    header = "Pool | Error | Best peer | askless | Error | Best peer | askless | Ratio"
+    table("Questions until the pool is good", header, rows)
     print(f"\nGeometric mean {geometric_mean(ratios):.2f}×, lowest {min(ratios):.2f}×.")
 
 
-def report_certified(names: list[str], runs: dict) -> None:
+def report_certified(names: list[str], folder: Path, runs: Callable[..., list]) -> None:
     rows, ratios = [], []
-    for name in names:
-        tuned = [run["certified"] for run in runs["peers", name]]
+    for name in (name for name in names if POOLS[name].target):
+        tuned = [run["certified"] for run in peer_runs(name, folder)]
         peer, setting = min((median(t.get(s, np.inf) for t in tuned), s) for s in tuned[0])
-        counts = [run["questions"] for run in runs["certified", name]]
-        worst = max(run["error"] for run in runs["certified", name])
+        ours = runs("certified", run_certified, name)
+        counts, worst = [run["questions"] for run in ours], max(run["error"] for run in ours)
         ratios.append(peer / median(counts))
-        ours = f"{median(counts):,.0f} ({min(counts):,} to {max(counts):,})"
+        spread = f"{median(counts):,.0f} ({min(counts):,} to {max(counts):,})"
         target, recipe = f"{POOLS[name].target:.0%}", setting.split(",")[0]
-        rows.append((name, target, recipe, peer, ours, f"{ratios[-1]:.2f}×", f"{worst:.2%}"))
+        rows.append((name, target, recipe, peer, spread, f"{ratios[-1]:.2f}×", f"{worst:.2%}"))
     header = "Pool | Target | Tuned peer | Its questions | askless | Ratio | Worst true error"
     table("Questions to a certificate", header, rows)
-    print(f"\nGeometric mean {geometric_mean(ratios):.2f}×.")
+    print(f"\nGeometric mean {geometric_mean(ratios):.2f}×, lowest {min(ratios):.2f}×.")
 
 
-def report_reviews(names: list[str], runs: dict) -> None:
-    rows = []
-    for name in names:
-        for title in runs["review", name][0]:
-            counts, recalls = zip(*(run[title] for run in runs["review", name]), strict=True)
-            rows.append((name, title, median(counts), f"{min(recalls):.1%}"))
-    table("Reviews", "Pool | Setting | Questions | Lowest share of positives found", rows)
+REPORTS = {"good": report_good, "certified": report_certified}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path, help="folder that holds the pools' CSV files")
-    parser.add_argument("--pools", default=",".join([*POOLS, *REVIEWS]))
+    parser.add_argument("--pools", help="tuning, held-out or names; by default both halves")
+    parser.add_argument("--parts", default=",".join(REPORTS))
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--workers", type=int, default=2)
-    parser.add_argument("--keep", type=Path, help="save each run here, and reuse those found")
+    parser.add_argument("--tag", help="keep askless's runs under this name, and reuse those found")
     args = parser.parse_args()
-    if args.keep:
-        args.keep.mkdir(parents=True, exist_ok=True)
-    chosen = args.pools.split(",")
-    good = [name for name in chosen if name not in REVIEWS]
-    certified = [name for name in good if POOLS[name].target]
-    reviews = [name for name in chosen if name in REVIEWS]
-    wanted = {"peers": good, "good": good, "certified": certified, "review": reviews}
-    with ProcessPoolExecutor(args.workers) as workers:
-        futures = {
-            (kind, name): [
-                workers.submit(measure, kind, name, args.folder, seed, args.keep)
-                for seed in range(args.seeds)
-            ]
-            for kind, names in wanted.items()
-            for name in names
-        }
-        runs = {key: [future.result() for future in value] for key, value in futures.items()}
-    for report, names in (
-        (report_good, good),
-        (report_certified, certified),
-        (report_reviews, reviews),
-    ):
-        if names:
-            report(names, runs)
+
+    def runs(kind: str, run: Callable[..., Any], name: str) -> list:
+        seeds = {seed: partial(run, name, args.folder, seed) for seed in range(args.seeds)}
+        if args.tag is None:
+            return [work() for work in seeds.values()]
+        return [kept(f"{args.tag}/{kind}-{name}-{seed}", work) for seed, work in seeds.items()]
+
+    halves = {"tuning": list(TUNING), "held-out": list(HELD_OUT)}
+    for chosen in [args.pools] if args.pools else halves:
+        print(f"\n# {chosen}")
+        for part in args.parts.split(","):
+            REPORTS[part](halves.get(chosen, chosen.split(",")), args.folder, runs)
 
 
 if __name__ == "__main__":
