@@ -21,7 +21,7 @@ from askless.pool.pool import Pool
 from askless.schema.options import Options
 from askless.tables import hashing
 from askless.tables.loading import load
-from tests.helpers import answer, error, texts, tickets
+from tests.helpers import WORDS, answer, error, texts, tickets
 
 RNG = np.random.default_rng(0)
 WIDE = RNG.normal(size=(700, 300)).astype(np.float32)
@@ -48,6 +48,17 @@ def test_a_rows_features_do_not_depend_on_its_company(data, text_model, monkeypa
         np.vstack(survey.map(lambda v: v.points, np.arange(5, 700))), together[5:]
     )
     assert np.array_equal(np.vstack([v.points for v in survey.views_of(load(data))]), together)
+
+
+def test_class_names_lie_beside_the_rows_that_they_describe(text_model):
+    (rows, truth), options = texts(), Options(text_model=str(text_model))
+    survey = Pool(load(rows), options).survey(0)
+    assert np.array_equal(survey.views_of_texts(rows[:9]).points, survey.views(np.arange(9)).points)
+    survey = Pool(load(tickets().assign(note=rows)), options).survey(0)
+    names, pool = survey.views_of_texts(["referee", "soup", "ferry"]), survey.views(np.arange(300))
+    assert truth[(names.points @ pool.points.T).argmax(axis=1)].tolist() == list(WORDS)
+    assert names.columns == pytest.approx(np.tile(pool.columns.mean(axis=0), (3, 1)), abs=1e-5)
+    assert Pool(load(WIDE), options).survey(0).views_of_texts(["soup"]) is None
 
 
 @pytest.mark.parametrize("change", [lambda x: x * 1e200, lambda x: x * 1e-200, lambda x: x + 1e9])

@@ -55,7 +55,10 @@ class Features:
         if self.width > WIDTH:
             step = -(-sample.rows // max(AXES_ROWS, AXES_CELLS // self.width))
             sample, counts = sample[::step], None if counts is None else counts[::step]
-        parts, _ = self._parts(sample, self._terms and self._terms.weigh(counts))
+        parts, columns = self._parts(sample, self._terms and self._terms.weigh(counts))
+        self._has_columns = columns is not None
+        is_tabular = self._numbers is not None or bool(self._levels)
+        self._table_width = parts[-1][0].shape[1] if is_tabular else 0
         self._centre = np.hstack([part.mean(axis=0) for part, _ in parts])
         factors = [w / (np.sqrt(part.var(axis=0).sum()) or 1) for part, w in parts]
         self._factors = np.repeat(np.array(factors, "f4"), [part.shape[1] for part, _ in parts])
@@ -73,6 +76,17 @@ class Features:
             points[block] = self._join(parts)
             columns += [] if plain is None else [plain]
         return Views(points, terms, np.vstack(columns) if columns else None)
+
+    def text_views(self, parsed: Parsed) -> Views:
+        """For rows that have only text. In all else they lie at the sample's mean."""
+        assert self._terms is not None
+        terms = self._weigh(parsed)
+        text = np.hstack([*parsed.embeddings, self._terms.topics(terms)])
+        points = np.tile(self._centre, (parsed.rows, 1))
+        stop = self.width - self._table_width
+        points[:, stop - text.shape[1] : stop] = text
+        columns = points[:, stop:].copy() if self._has_columns else None
+        return Views(self._join([(points, 1.0)]), terms, columns)
 
     def _weigh(self, parsed: Parsed) -> Sparse | None:
         return self._terms and self._terms.weigh(_counts(parsed))

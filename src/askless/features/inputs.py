@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+import polars as pl
 
 from askless.base.arrays import Ints, blocks
 from askless.base.tasks import Call, given
@@ -81,6 +82,12 @@ class Inputs:
             check_finite(part)
             parsed = self._embedded(self.parser(part))
             yield from (parsed[block] for block in blocks(parsed.rows, table.block_rows))
+
+    def of_texts(self, texts: Sequence[str]) -> Parsed:
+        """Rows that have these texts and nothing else."""
+        cells = pl.Series(texts, dtype=pl.String).str.normalize("NFKC")
+        embeddings = [self._text.vectors(cells.to_list())] if self._text else []
+        return Parsed(len(cells), texts=cells, embeddings=embeddings)
 
     def prepare(self, soon: Ints, later: Ints, stop: threading.Event) -> None:
         """Embeds these rows ahead of need."""

@@ -1,6 +1,6 @@
 """All that the default learner reads of a pool's features."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import TypeVar
 
@@ -36,6 +36,15 @@ class Survey:
     def views_of(self, table: Table) -> Iterator[Views]:
         """The rows of another table with the same columns, in blocks."""
         return map(self._features.views, self._inputs.of(table))
+
+    def views_of_texts(self, texts: Sequence[str]) -> Views | None:
+        """Texts such as class names, as rows whose other columns are at the sample's mean.
+
+        None if the pool has no text column.
+        """
+        if not (texts and self._inputs.parser.texts):
+            return None
+        return self._features.text_views(self._inputs.of_texts(texts))
 
     def map(self, work: Callable[[Views], T], rows: Ints) -> list[T]:
         """`work` on one block of these rows after another. It must not hold the pool.
