@@ -5,6 +5,7 @@ import os
 import shlex
 from collections import deque
 from collections.abc import Sequence
+from hashlib import blake2b
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +47,8 @@ class Command(Oracle):
         # Arguments may hold a secret, so only the program and its script are ever named.
         script = [word for word in words[1:2] if os.path.isfile(word)]  # noqa: PTH113
         self.name = "command:" + " ".join(Path(word).name for word in [words[0], *script])
-        self._words, self._instructions = words, instructions
+        self.identity = f"{self.name}#{blake2b(repr(words).encode(), digest_size=3).hexdigest()}"
+        self._words, self.instructions = words, instructions
         self._concurrency = checked_count("concurrency", concurrency)
         self._timeout = patience(timeout, FIRST_REPLY)
         self._process: Process | None = None
@@ -80,7 +82,7 @@ class Command(Oracle):
             request |= {"kind": "compare", "a": rows[0], "b": rows[1], "positive": positive}
         if any(images := job.images(question)):
             request["images"] = [{c: str(p.absolute()) for c, p in row.items()} for row in images]
-        return request | ({"instructions": self._instructions} if self._instructions else {})
+        return request | ({"instructions": self.instructions} if self.instructions else {})
 
     def _read(
         self, line: str, sent: dict[int, Question], classes: list[Label], is_complete: bool

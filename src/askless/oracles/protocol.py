@@ -22,6 +22,10 @@ Tell: TypeAlias = Callable[[Question, object], None]
 class Oracle(ABC):
     """Answers many questions in one go, in any order."""
 
+    #: Who answers. A job that began with another identity refuses this oracle.
+    identity = "function"
+    #: How to answer, if the oracle was made with instructions. The job saves them.
+    instructions: str | None = None
     #: What the job file records as the giver of each answer.
     name: str | None = None
     #: Whether it sees only a row's cells, so that equal rows can share an answer.

@@ -44,8 +44,8 @@ class LLM(Oracle):
             raise InvalidOption(
                 f"The model is {model!r}, but must be a name that the server knows."
             )
-        self.name = f"llm:{model}"
-        self._instructions = instructions
+        self.identity = self.name = f"llm:{model}"
+        self.instructions = instructions
         self._concurrency = checked_count("concurrency", concurrency)
         self._chat = Chat(model, patience(timeout, TIMEOUT))
         self._offer: tuple[list[Label], bool] | None = None
@@ -98,7 +98,7 @@ class LLM(Oracle):
 
     def _prompt(self, job: Job, question: Question) -> Prompt:
         assert self._offer is not None
-        return Prompt.of(job, question, self._instructions, self._offer)
+        return Prompt.of(job, question, self.instructions, self._offer)
 
     def _stop_if_hopeless(
         self, job: Job, failed: list[tuple[Question, Failure]], most: float
