@@ -1,7 +1,7 @@
-"""Weighs existing models' votes, and the default learner's forecast, against the answers.
+"""Stacks existing models' votes and the default learner's forecast, by a fit to the answers.
 
-All weights are fitted together. Questions go where these disagree, so judged alone each would
-look much worse than it is.
+All weights are fitted jointly. Questions go where the voters disagree, so each one's accuracy on
+the answered rows is much lower than on the pool.
 """
 
 from dataclasses import dataclass
@@ -12,27 +12,30 @@ from scipy import sparse
 from askless.base.arrays import Floats, Ints, blocks
 from askless.learners.predicted.confusion import Confusion
 from askless.learners.predicted.logit import Choices, fit_choices
-from askless.learners.predicted.votes import Advice
+from askless.learners.predicted.votes import Votes
 from askless.learners.protocol import Belief, Evidence
 from askless.schema.questions import UNKNOWN
 
-# The curve from a score's rank to its risk may bend at these points.
-BENDS = (-1.5, -0.75, 0.0, 0.75)
-# The prior mean and spread of each weight that `_features` lists.
+# The knots of the linear spline from a normal score to the log-odds that its vote is right.
+KNOTS = (-1.5, -0.75, 0.0, 0.75)
+# The prior mean and standard deviation of each weight that `_features` lists.
 PRIOR = {
     "forecast": (0.8, 0.4),
     "unseen": (0.0, 1.5),
     "votes": (1.8, 1.5),
-    "unaided": (0.0, 0.5),
+    "votes alone": (0.0, 0.5),
     "unscored": (0.0, 1.0),
-    "sureness": (1.0, 0.7),
-    **{f"bend {bend}": (0.0, 0.35) for bend in BENDS},
+    "scores": (1.0, 0.7),
+    **{f"knot {knot}": (0.0, 0.35) for knot in KNOTS},
 }
+# Floors, so that no single surprise dominates the fit.
 LEAST_LOG_ODDS, LEAST_CHANCE = -7.0, 1e-5
+# In the classes' shares, all votes together count as this many answers.
+VOTES_AS_ANSWERS = 20
 
 
 @dataclass(frozen=True)
-class Opinion:
+class Forecast:
     """The default learner's likeliest `classes` for some rows, and log-odds against the first.
 
     Classes are `UNKNOWN` where it made no forecast. `seen` is how many answers it had.
@@ -43,33 +46,31 @@ class Opinion:
     seen: Ints
 
     @classmethod
-    def none(cls, rows: int, width: int = 1) -> "Opinion":
+    def none(cls, rows: int, width: int = 1) -> "Forecast":
         return cls(np.full((rows, width), UNKNOWN), np.zeros((rows, width)), np.zeros(rows, int))
 
-    def __getitem__(self, rows: Ints | slice) -> "Opinion":
-        return Opinion(self.classes[rows], self.odds[rows], self.seen[rows])
+    def __getitem__(self, rows: Ints | slice) -> "Forecast":
+        return Forecast(self.classes[rows], self.odds[rows], self.seen[rows])
 
 
-class Referee:
-    """`advice` and `forecast` are about the answered rows. `voted` counts all votes by class."""
+class Combiner:
+    """`votes` and `forecast` are about the answered rows. `voted` counts all votes by class."""
 
-    def __init__(
-        self, advice: Advice, forecast: Opinion, evidence: Evidence, voted: Floats
-    ) -> None:
+    def __init__(self, votes: Votes, forecast: Forecast, evidence: Evidence, voted: Floats) -> None:
         labels, self._seeking = evidence.labels, evidence.seeking
         size = max(len(voted), labels.max(initial=0) + 1)
         counts = np.bincount(labels, minlength=size).astype(float)
-        counts[: len(voted)] += 20 * voted / voted.sum()
+        counts[: len(voted)] += VOTES_AS_ANSWERS * voted / voted.sum()
         self.shares = shares = (counts / counts.sum() + (counts > 0) / (counts > 0).sum()) / 2
         is_sought = evidence.seeking and evidence.positive < size
         self._sought = evidence.positive if is_sought else UNKNOWN
-        self._confusion = Confusion(advice.votes[:, 0], labels, shares)
+        self._confusion = Confusion(votes.classes[:, 0], labels, shares)
         self._first_seen = np.full(size, len(labels))
         np.minimum.at(self._first_seen, labels, np.arange(len(labels)))
 
-        self._weights, spreads = _prior(advice.votes.shape[1], size, int((counts > 0).sum()))
+        self._weights, spreads = _prior(votes.classes.shape[1], size, int((counts > 0).sum()))
         if len(labels):
-            classes, choices = self._choices(advice, forecast, labels)
+            classes, choices = self._choices(votes, forecast, labels)
             hits = np.vstack([classes == labels, np.ones(len(labels), bool)])
             # The default learner improves, so its early forecasts say less about its present one.
             relevance = np.where(forecast.seen > 0, np.sqrt(forecast.seen / len(labels)), 1)
@@ -79,71 +80,72 @@ class Referee:
 
     @property
     def trust(self) -> float:
-        """In the default learner's forecasts, from 0 to 1."""
+        """The weight of the default learner's forecast, from 0 to 1."""
         return float(np.clip(self._weights[0], 0, 1))
 
-    def judge(self, advice: Advice, forecast: Opinion) -> Belief:
-        parts = [self._judge(advice[block], forecast[block]) for block in blocks(len(advice))]
+    def judge(self, votes: Votes, forecast: Forecast) -> Belief:
+        parts = [self._judge(votes[block], forecast[block]) for block in blocks(len(votes))]
         labels, doubt, sought = map(np.concatenate, zip(*parts, strict=True))
         return Belief(labels, doubt.astype(np.float32), sought.astype(np.float32))
 
-    def _judge(self, advice: Advice, forecast: Opinion) -> tuple[Ints, Floats, Floats]:
-        classes, chances = self.candidates(advice, forecast)
-        best = chances.argmax(axis=0), np.arange(len(advice))
+    def _judge(self, votes: Votes, forecast: Forecast) -> tuple[Ints, Floats, Floats]:
+        classes, chances = self.candidates(votes, forecast)
+        best = chances.argmax(axis=0), np.arange(len(votes))
         sought = (chances * (classes == self._sought)).sum(axis=0)
         return classes[best], 1 - chances[best], sought + (0 if self._seeking else np.nan)
 
-    def candidates(self, advice: Advice, forecast: Opinion) -> tuple[Ints, Floats]:
+    def candidates(self, votes: Votes, forecast: Forecast) -> tuple[Ints, Floats]:
         """Classes (candidates × rows, padded with `UNKNOWN`), and their chances."""
-        classes, choices = self._choices(advice, forecast, None)
+        classes, choices = self._choices(votes, forecast, None)
         return classes, np.exp(choices.log_chances(self._weights)[:-1])
 
-    def _choices(self, advice: Advice, forecast: Opinion, own: Ints | None) -> tuple[Ints, Choices]:
+    def _choices(self, votes: Votes, forecast: Forecast, own: Ints | None) -> tuple[Ints, Choices]:
         """After a row's named candidates comes one more, which stands for all other classes."""
-        votes = advice.votes[:, 0]
-        named = advice.votes, forecast.classes, self._confusion.rivals(votes)
-        classes = _distinct(np.column_stack([*named, np.full(len(votes), self._sought)]))
-        chances = self._confusion.chances(votes, classes, own)
+        first = votes.classes[:, 0]
+        named = votes.classes, forecast.classes, self._confusion.likeliest(first)
+        classes = _distinct(np.column_stack([*named, np.full(len(first), self._sought)]))
+        chances = self._confusion.chances(first, classes, own)
         others = 1 - chances.sum(axis=0)
-        chances = np.vstack([np.where(classes == votes, 1, chances), others])
+        chances = np.vstack([np.where(classes == first, 1, chances), others])
         offsets = np.log(np.maximum(chances, LEAST_CHANCE))
         offsets[:-1][classes == UNKNOWN] = -np.inf
-        padded = np.vstack([classes, np.full(len(votes), UNKNOWN)])
-        return classes, Choices(offsets, self._features(padded, advice, forecast))
+        padded = np.vstack([classes, np.full(len(first), UNKNOWN)])
+        return classes, Choices(offsets, self._features(padded, votes, forecast))
 
-    def _features(self, classes: Ints, advice: Advice, forecast: Opinion) -> sparse.csr_array:
+    def _features(self, classes: Ints, votes: Votes, forecast: Forecast) -> sparse.csr_array:
         """In the order of `_prior`. Most describe the first model's vote, and are 0 for others."""
         is_named = classes != UNKNOWN
-        backers = (classes[:, :, None] == advice.votes) & is_named[:, :, None]
-        share = backers.sum(axis=2) / np.maximum((advice.votes != UNKNOWN).sum(axis=1), 1)
-        is_aided = forecast.classes[:, 0] != UNKNOWN
-        is_unseen = is_named & is_aided & (self._first_seen[classes] >= forecast.seen)
-        odds = np.tile(forecast.odds.min(axis=1) - is_aided, (len(classes), 1))
+        is_voted = (classes[:, :, None] == votes.classes) & is_named[:, :, None]
+        share = is_voted.sum(axis=2) / np.maximum((votes.classes != UNKNOWN).sum(axis=1), 1)
+        has_forecast = forecast.classes[:, 0] != UNKNOWN
+        is_unseen = is_named & has_forecast & (self._first_seen[classes] >= forecast.seen)
+        odds = np.tile(forecast.odds.min(axis=1) - has_forecast, (len(classes), 1))
         for contender, its_odds in zip(forecast.classes.T, forecast.odds.T, strict=True):
             odds = np.where(is_named & (classes == contender), its_odds, odds)
-        # Of a class that no answer has shown, the default learner can have no opinion.
+        # Of a class that no answer has shown, the default learner knows nothing.
         odds = np.where(is_unseen, 0, np.maximum(odds, LEAST_LOG_ODDS))
-        general = np.stack([odds, is_unseen, share, share * ~is_aided], axis=2).reshape(-1, 4)
+        general = np.stack([odds, is_unseen, share, share * ~has_forecast], axis=2).reshape(-1, 4)
 
-        sureness, rows = np.nan_to_num(advice.sureness), np.arange(len(advice))
-        bends = (np.maximum(sureness - b, 0) - max(-b, 0) for b in BENDS)
-        scored = np.column_stack([np.isnan(advice.sureness), sureness, *bends])
-        cells = rows, np.maximum(advice.votes[:, 0], 0)
+        scores, rows = np.nan_to_num(votes.scores), np.arange(len(votes))
+        spline = (np.maximum(scores - b, 0) - max(-b, 0) for b in KNOTS)
+        scored = np.column_stack([np.isnan(votes.scores), scores, *spline])
+        cells = rows, np.maximum(votes.classes[:, 0], 0)
         by_class = (
             sparse.csr_array((values, cells), (len(rows), len(self.shares)))
-            for values in (np.ones(len(rows)), sureness)
+            for values in (np.ones(len(rows)), scores)
         )
         first = sparse.hstack([sparse.csr_array(scored), *by_class], format="csr")
-        slots, voters = np.nonzero(backers[:, :, 0])
+        slots, voters = np.nonzero(is_voted[:, :, 0])
         places = np.ones(len(voters)), (slots * len(rows) + voters, voters)
         spread = sparse.csr_array(places, (classes.size, len(rows)))
-        each = sparse.csr_array(backers.reshape(classes.size, -1), dtype=float)
+        each = sparse.csr_array(is_voted.reshape(classes.size, -1), dtype=float)
         return sparse.hstack([sparse.csr_array(general), spread @ first, each], format="csr")
 
 
 def _prior(models: int, size: int, classes: int) -> tuple[Floats, Floats]:
-    """Then each predicted class's own level and slope, and each model's own weight."""
+    """`PRIOR`, then each predicted class's intercept and slope, and each model's own weight."""
     means, spreads = np.array(list(PRIOR.values())).T
+    # The more classes, the fewer answers each has, so the more they are pooled.
     level = 0.4 + 1.6 / classes
     own = np.repeat([level, level / 3, models**-0.25], [size, size, models])
     return np.append(means, 0 * own), np.append(spreads, own)

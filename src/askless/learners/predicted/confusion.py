@@ -1,4 +1,4 @@
-"""Which class is the true one, where a model's prediction is wrong or missing."""
+"""A smoothed confusion matrix: the true class, given that a vote is wrong or missing."""
 
 import numpy as np
 from scipy import sparse
@@ -11,7 +11,7 @@ SMOOTHING = 4.0
 
 
 class Confusion:
-    """`shares` holds each class's rough share of the pool. An abstention has the last line."""
+    """`shares` holds each class's rough share of the pool. Abstentions are the last row."""
 
     def __init__(self, votes: Ints, labels: Ints, shares: Floats) -> None:
         wrong, size = votes != labels, len(shares)
@@ -20,18 +20,18 @@ class Confusion:
         self._totals = self._counts.sum(axis=1)
         self._shares = np.append(shares, 0)
         largest = np.append(np.argsort(-shares, kind="stable"), UNKNOWN)
-        self._rivals = np.where(np.arange(size + 1) == largest[0], largest[1], largest[0])
-        self._rivals[self._totals > 0] = self._counts.argmax(axis=1)[self._totals > 0]
+        self._likeliest = np.where(np.arange(size + 1) == largest[0], largest[1], largest[0])
+        self._likeliest[self._totals > 0] = self._counts.argmax(axis=1)[self._totals > 0]
 
-    def rivals(self, votes: Ints) -> Ints:
-        """The class that has most often taken each vote's place."""
-        return np.asarray(self._rivals[votes])
+    def likeliest(self, votes: Ints) -> Ints:
+        """For each vote, the class that was most often the true one instead."""
+        return np.asarray(self._likeliest[votes])
 
     def chances(self, votes: Ints, classes: Ints, own: Ints | None) -> Floats:
         """Of `classes` (candidates × rows), if the rows' votes are wrong.
 
-        `own` holds the labels of rows that were counted. Each is left out of its own chances, or a
-        confusion that was seen once would look like a rule.
+        For the training rows, `own` holds their labels, and the estimate is leave-one-out.
+        Otherwise a confusion that was seen once would look like a rule.
         """
         lines = np.broadcast_to(votes, classes.shape).ravel()
         counts = self._counts[lines, classes.ravel()].reshape(classes.shape)

@@ -1,4 +1,4 @@
-"""A choice among each row's candidate classes, by a multinomial logit with a Gaussian prior."""
+"""A conditional logit over each row's candidate classes, with a Gaussian prior."""
 
 from dataclasses import dataclass
 
@@ -8,12 +8,14 @@ from scipy.special import log_softmax
 
 from askless.base.arrays import Floats, Ints, Sparse
 
+CURVATURE = 0.15  # a typical p (1 - p)
+
 
 @dataclass(frozen=True)
 class Choices:
     """`offsets` is candidates × rows, and -inf where a row has fewer candidates.
 
-    `features` has a line for each of its cells.
+    `features` has a row for each cell of `offsets`.
     """
 
     offsets: Floats
@@ -27,7 +29,7 @@ class Choices:
 def fit_choices(
     choices: Choices, chosen: Ints, relevance: Floats, means: Floats, spreads: Floats
 ) -> Floats:
-    """The most probable weights, given the candidate that was right in each row.
+    """The MAP weights, given the candidate that was right in each row, weighted by `relevance`.
 
     >>> from scipy import sparse
     >>> first = Choices(np.zeros((2, 400)), sparse.csr_matrix(np.repeat([[1.0], [0]], 400, 0)))
@@ -36,8 +38,8 @@ def fit_choices(
     array([3.])
     """
     rows, features = np.arange(len(chosen)), choices.features
-    # Units in which every weight bends the loss about alike, which saves most of the steps.
-    units = (spreads**-2.0 + 0.15 * np.asarray(features.power(2).sum(axis=0)).ravel()) ** -0.5
+    # A diagonal preconditioner, which saves most of the steps.
+    units = (spreads**-2.0 + CURVATURE * np.asarray(features.power(2).sum(axis=0)).ravel()) ** -0.5
 
     def loss(steps: Floats) -> tuple[float, Floats]:
         moves = steps * units

@@ -1,4 +1,4 @@
-"""What existing models say of some rows, in the job's class numbers."""
+"""Existing models' predictions as votes, in the job's class numbers."""
 
 import logging
 from collections.abc import Callable
@@ -19,23 +19,23 @@ Numbering = Callable[[Label], int | None]
 
 
 @dataclass(frozen=True)
-class Advice:
-    """`votes` is rows × models, `UNKNOWN` where one abstains.
+class Votes:
+    """`classes` is rows × models, `UNKNOWN` where one abstains.
 
-    `sureness` is the rank of the first model's score on a normal scale, or NaN.
+    `scores` is the first model's confidence, rank-transformed to a standard normal, or NaN.
     """
 
-    votes: Ints
-    sureness: Floats
+    classes: Ints
+    scores: Floats
 
     def __len__(self) -> int:
-        return len(self.votes)
+        return len(self.classes)
 
-    def __getitem__(self, rows: Ints | slice) -> "Advice":
-        return Advice(self.votes[rows], self.sureness[rows])
+    def __getitem__(self, rows: Ints | slice) -> "Votes":
+        return Votes(self.classes[rows], self.scores[rows])
 
 
-class AdviceReader:
+class VoteReader:
     """Reads the pool's table or another. Scores count only by their rank among the pool's."""
 
     def __init__(self, pool: Table, options: Options, number_of: Numbering) -> None:
@@ -43,12 +43,12 @@ class AdviceReader:
         scores = read_scores(pool, options.scores)
         self._scores = np.sort(scores[~np.isnan(scores)])
 
-    def __call__(self, table: Table) -> Advice:
+    def __call__(self, table: Table) -> Votes:
         votes = list(map(self._votes, read_predicted(table, self._options)))
         scores = read_scores(table, self._options.scores)
         below, up_to = (np.searchsorted(self._scores, scores, side) for side in ("left", "right"))
-        sureness = ndtri((below + up_to + 1) / (2 * len(self._scores) + 2))
-        return Advice(np.column_stack(votes), np.where(np.isnan(scores), np.nan, sureness))
+        normal = ndtri((below + up_to + 1) / (2 * len(self._scores) + 2))
+        return Votes(np.column_stack(votes), np.where(np.isnan(scores), np.nan, normal))
 
     def _votes(self, column: Predicted) -> Ints:
         """Only rows from outside the pool can hold a class that the job has never met."""
