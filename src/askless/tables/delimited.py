@@ -32,7 +32,9 @@ STATED_SEPARATOR = re.compile(rf'(?i)"?sep=([{SEPARATORS}])"?[{SEPARATORS} ]*(?:
 QUOTED = r'"[^"]*(?:""[^"]*)*"'
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, encoding: str | None = None) -> str:
+    if encoding is not None:
+        return path.read_bytes().decode(encoding).removeprefix("\ufeff")
     encodings = ["utf_8", "utf_16", "cp1252"]
     match = from_bytes(path.read_bytes(), cp_isolation=encodings, threshold=1.0).best()
     if match is None:
@@ -40,8 +42,8 @@ def read_text(path: Path) -> str:
     return str(match)
 
 
-def read_delimited(path: Path) -> Grid:
-    text = read_text(path)
+def read_delimited(path: Path, encoding: str | None = None) -> Grid:
+    text = read_text(path, encoding)
     if stated := STATED_SEPARATOR.match(text):
         separator, text = stated[1], "\n" + text[stated.end() :]
     else:

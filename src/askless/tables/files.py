@@ -24,9 +24,9 @@ COMPANIONS = ("-cache", "-journal", "-wal", "-shm")
 Mixed = Mapping[str, Sequence[Any]]
 
 
-def _read_jsonl(path: Path) -> pl.DataFrame:
+def _read_jsonl(path: Path, encoding: str | None) -> pl.DataFrame:
     rows = []
-    for number, line in enumerate(io.StringIO(read_text(path), newline=None), start=1):
+    for number, line in enumerate(io.StringIO(read_text(path, encoding), newline=None), start=1):
         if not line.strip():
             continue
         try:
@@ -40,18 +40,18 @@ def _read_jsonl(path: Path) -> pl.DataFrame:
     return cells.frame_of(rows, path)
 
 
-READERS: dict[str, Callable[[Path], Any]] = {
+READERS: dict[str, Callable[[Path, str | None], Any]] = {
     ".csv": read_delimited,
     ".tsv": read_delimited,
-    ".xlsx": workbook.read_workbook,
-    ".parquet": lambda path: read_parquet(path.parent, [path]),
+    ".xlsx": lambda path, _: workbook.read_workbook(path),
+    ".parquet": lambda path, _: read_parquet(path.parent, [path]),
     ".jsonl": _read_jsonl,
     ".ndjson": _read_jsonl,
-    ".npy": lambda path: np.load(path, mmap_mode="r", allow_pickle=False),
+    ".npy": lambda path, _: np.load(path, mmap_mode="r", allow_pickle=False),
 }
 
 
-def read(path: Path) -> Any:
+def read(path: Path, encoding: str | None = None) -> Any:
     """A grid, a Polars frame, a memory-mapped array, or the pieces of a large Parquet file."""
     suffix = path.suffix.lower()
     if not os.path.isfile(path):  # noqa: PTH113  (Path.is_file raises on a very long name)
@@ -60,10 +60,17 @@ def read(path: Path) -> Any:
     if suffix not in READERS:
         raise InvalidData(f"{path}: askless reads {', '.join(READERS)} files. Save it as one.")
     try:
-        return READERS[suffix](path)
+        return READERS[suffix](path, encoding)
     except InvalidData:
         raise
-    except (OSError, EOFError, ValueError, TypeError, pl.exceptions.PolarsError) as error:
+    except (
+        OSError,
+        EOFError,
+        LookupError,
+        ValueError,
+        TypeError,
+        pl.exceptions.PolarsError,
+    ) as error:
         cause = str(error).strip().partition("\n")[0]
         raise InvalidData(f"{path} cannot be read as {suffix}: {cause}") from error
 

@@ -2,7 +2,8 @@
 
 import os
 import sys
-from collections.abc import Sized
+from collections.abc import Iterator, Sized
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,7 @@ from askless.tables.stored import Stamp, Stored
 from askless.tables.table import IMAGE_COLUMN, Table, column_of_pandas
 
 
-def load(data: Any, scheduler: str | None = None) -> Table:
+def load(data: Any, scheduler: str | None = None, *, encoding: str | None = None) -> Table:
     """Takes a path, a frame, a dict of columns, an array, a sparse matrix or a list of strings."""
     if isinstance(data, Table):
         return data
@@ -34,7 +35,7 @@ def load(data: Any, scheduler: str | None = None) -> Table:
             return replace(table, digests=folders.digests(paths))
         data = read_parquet(path, paths)
     elif path is not None:
-        data = files.read(path)
+        data = files.read(path, encoding)
     if isinstance(data, pl.LazyFrame):
         data = data.collect()
     pandas = sys.modules.get("pandas")
@@ -78,6 +79,14 @@ def load(data: Any, scheduler: str | None = None) -> Table:
         return table
     stamp = None if table.matrix is None else Stamp.of(path)
     return replace(table, base=path.absolute().parent, stamp=stamp)
+
+
+def earlier_readings(table: Table) -> Iterator[Table]:
+    """The other ways in which version 0.1 may have read this file, for jobs that it began."""
+    if table.path is not None and table.path.suffix.lower() in (".csv", ".tsv", ".jsonl"):
+        for encoding in ("utf-8", "cp1252"):
+            with suppress(InvalidData):
+                yield load(table.path, encoding=encoding)
 
 
 def _from_columns(columns: dict[Any, Any], pandas: Any) -> Any:

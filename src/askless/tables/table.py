@@ -95,6 +95,11 @@ class Table:
                 )
         return ids
 
+    @property
+    def lines(self) -> Ints | None:
+        """The line of the file, or row of the sheet, on which each row starts."""
+        return None if self.grid is None else self.grid.lines
+
     def place(self, row: int) -> str:
         """Names a row in a message: counted from 1 below the header in a file, else by position."""
         row = row if self.origin is None else int(self.origin[row])
