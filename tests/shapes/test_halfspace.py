@@ -195,8 +195,8 @@ def test_published_rounds_keep_their_bound(seed):
 
 
 def test_rounds_take_over_when_greedy_questions_stall(monkeypatch):
-    def useless(cone, frontier, *, compare):
-        return tuple(frontier.open_among(cone, frontier.window, 1))
+    def useless(space, frontier, *, compare):
+        return tuple(frontier.open_among(space, frontier.window, 1))
 
     monkeypatch.setattr("askless.shapes.halfspace.search.greedy_question", useless)
     assert count_questions(*circle(4000)) <= 20 * np.log2(4000)

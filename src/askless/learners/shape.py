@@ -49,10 +49,10 @@ class Assumed:
             # Whole numbers often lie on the boundary itself, and no rounding blurs their side.
             whole = bool((points == points.round()).all())
             return Halfspace(points, options.seed, compare=options.compare, exact_oracle=whole)
-        trusting = not options.certify and options.budget is None
+        is_noiseless = not options.certify and options.budget is None
         shapes = {
-            "threshold": Threshold if trusting else NoisyThreshold,
-            "interval": Interval if trusting else NoisyInterval,
+            "threshold": Threshold if is_noiseless else NoisyThreshold,
+            "interval": Interval if is_noiseless else NoisyInterval,
             "intervals": Intervals,
             "box": Box,
             "tree": Tree,

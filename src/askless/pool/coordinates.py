@@ -53,9 +53,8 @@ class Coordinates:
         else:
             types = [table.frame[c.name].dtype for c in self._columns for _ in range(c.width)]
             whole = [not (dtype.is_float() or dtype.is_nested()) for dtype in types]
-        if len(
-            huge := np.flatnonzero((np.abs(self.points).max(axis=0) > EXACT_IN_A_FLOAT) & whole)
-        ):
+        huge = np.flatnonzero((np.abs(self.points).max(axis=0) > EXACT_IN_A_FLOAT) & whole)
+        if len(huge):
             raise InvalidData(
                 f"{table.name}, column {self.names[huge[0]]!r}: {self._purpose} cannot tell whole "
                 "numbers above 2**53 apart. Subtract the smallest, or use a coarser unit."

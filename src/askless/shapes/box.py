@@ -12,32 +12,37 @@ from numpy.typing import NDArray
 
 from askless.base.arrays import Floats, Ints, Mask
 from askless.shapes.faces import Faces
-from askless.shapes.finding import Fit
 from askless.shapes.rules import Rule, boxes_rule
-from askless.shapes.search import SearchedShape, TrustingSearch, marked
+from askless.shapes.search import NoiselessSearch, SearchedShape, marked
 from askless.shapes.sites import Sites
+from askless.shapes.solution import Fit
 
-CANDIDATES = 512
+CANDIDATES = 512  # sites scored per question, which bounds its time
+# The prior odds that a face bounds nothing are the squared number of columns over this.
+UNBOUNDED_ODDS = 40
 
 
 def _outward(ranks: NDArray[Any]) -> NDArray[Any]:
     return np.concatenate([ranks, -ranks])
 
 
-class BoxSearch(TrustingSearch):
+class BoxSearch(NoiselessSearch):
     def __init__(self, sites: Sites) -> None:
         super().__init__(sites)
         self._points = _outward(sites.ranks)
         self._reach: Ints | None = None  # of the smallest box around the positives
         self._holders = np.zeros(len(self._points), dtype=int)  # the positive on each face
-        self._disputed = sites.tour  # in random order, so that its start is a fair sample
-        self._sifted: tuple[Ints | None, int] = None, 0  # the reach and the negatives it reflects
+        self._disputed = sites.random_order  # in random order, so that its start is a fair sample
+        self._region_as_of: tuple[Ints | None, int] = (
+            None,
+            0,
+        )  # the reach and the negatives it reflects
         self._ends = self._points.max(axis=1)
 
     def _negatives(self, labelled: Ints) -> Ints:
         return labelled[~self.positive[labelled]]
 
-    def clash(self, site: int, positive: bool) -> Sequence[int]:
+    def contradicting(self, site: int, positive: bool) -> Sequence[int]:
         """A negative within the box around some positives."""
         if self._reach is None:
             return ()
@@ -73,9 +78,9 @@ class BoxSearch(TrustingSearch):
             self._reach = point if self._reach is None else np.maximum(self._reach, point)
             self._holders[point == self._reach] = site
 
-    def _sift(self, reach: Ints, negatives: Ints) -> Ints:
+    def _disagreement_region(self, reach: Ints, negatives: Ints) -> Ints:
         """The sites on which boxes that fit the labels still disagree."""
-        old_reach, count = self._sifted
+        old_reach, count = self._region_as_of
         points = self._points[:, negatives]
         past = points > reach[:, None]
         # A negative says something new only if it is new, or the box has overtaken it on a face.
@@ -92,23 +97,24 @@ class BoxSearch(TrustingSearch):
             disputed = disputed[~behind]
         if old_reach is not reach:
             disputed = disputed[(self._points.take(disputed, 1) > reach[:, None]).any(axis=0)]
-        self._disputed, self._sifted = disputed, (reach, len(negatives))
+        self._disputed, self._region_as_of = disputed, (reach, len(negatives))
         return disputed
 
     def _faces(self, reach: Ints, negatives: Ints) -> Faces:
-        # Slack beyond the pool's end is the prior's weight on a face that bounds nothing, which
-        # most faces do if there are many columns.
+        # Slack beyond the pool's end stands for a face that bounds nothing.
         columns = len(self.sites.values)
-        spare = np.tile([len(values) for values in self.sites.values], 2) * columns**2 / 40
+        spare = (
+            np.tile([len(values) for values in self.sites.values], 2) * columns**2 / UNBOUNDED_ODDS
+        )
         excess = self._points[:, negatives] - reach[:, None]
         return Faces(excess.astype(float), self._ends - reach + 1 + spare)
 
-    def pin(self) -> int | None:
+    def bisect(self) -> int | None:
         """The disputed site whose label is hardest to guess."""
         if self._reach is None:
             return None
         negatives = self._negatives(self.labelled)
-        disputed = self._sift(self._reach, negatives)
+        disputed = self._disagreement_region(self._reach, negatives)
         sample = disputed[self.open[disputed]][:CANDIDATES]
         if not len(sample):
             return None
@@ -124,7 +130,7 @@ class BoxSearch(TrustingSearch):
         if reach is None:
             return lambda: self._empty_fit(labelled)
         negatives = self._negatives(labelled)
-        disputed = self._sift(reach, negatives)
+        disputed = self._disagreement_region(reach, negatives)
         return lambda: self._fit(reach, negatives, ~marked(self.sites, disputed))
 
     def _empty_fit(self, negatives: Ints) -> Fit:

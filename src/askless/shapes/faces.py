@@ -4,8 +4,8 @@ import numpy as np
 
 from askless.base.arrays import Floats
 
-ROUNDS = 3
-FLOOR = 1e-12
+ROUNDS = 3  # of belief propagation
+FLOOR = 1e-12  # keeps logarithms finite
 
 
 class Faces:
@@ -13,7 +13,7 @@ class Faces:
 
     `excess` (faces × negatives) says how far each negative lies past each face, and `room` how much
     slack the prior allows, uniformly. A negative needs at least one face to stop short of it. If it
-    lies past several, belief propagation shares out the blame.
+    lies past several, belief propagation divides its evidence among them.
     """
 
     def __init__(self, excess: Floats, room: Floats) -> None:

@@ -11,7 +11,7 @@ from askless.shapes.sites import Sites
 
 
 class IntervalsSearch(LineSearch):
-    def clash(self, site: int, positive: bool) -> Sequence[int]:
+    def contradicting(self, site: int, positive: bool) -> Sequence[int]:
         return ()
 
     def chance(self, marks: Ints, positive: Mask, ranks: Floats) -> Floats:
@@ -43,7 +43,7 @@ class IntervalSearch(IntervalsSearch):
         super().__init__(sites)
         self._span: tuple[int, int] | None = None  # the lowest and highest positive
 
-    def clash(self, site: int, positive: bool) -> Sequence[int]:
+    def contradicting(self, site: int, positive: bool) -> Sequence[int]:
         """A negative between two positives."""
         if self._span is None:
             return ()

@@ -8,13 +8,13 @@ from heapq import heappop, heappush
 import numpy as np
 
 from askless.base.arrays import Floats, Ints, Mask
-from askless.shapes.finding import Fit
 from askless.shapes.rules import runs_rule
-from askless.shapes.search import TrustingSearch
+from askless.shapes.search import NoiselessSearch
 from askless.shapes.sites import Sites
+from askless.shapes.solution import Fit
 
 
-class LineSearch(TrustingSearch):
+class LineSearch(NoiselessSearch):
     """A gap is the sites strictly between two others; -1 and `len(sites)` stand for the ends."""
 
     def __init__(self, sites: Sites) -> None:
@@ -45,7 +45,7 @@ class LineSearch(TrustingSearch):
                 low, high = sorted((site, other))
                 heappush(self._boundaries, (low - high, low, high))
 
-    def pin(self) -> int | None:
+    def bisect(self) -> int | None:
         """Halves the widest gap between different labels."""
         while self._boundaries:
             _, low, high = self._boundaries[0]

@@ -7,7 +7,6 @@ from typing import ClassVar
 import numpy as np
 
 from askless.base.arrays import Floats, Ints, Mask
-from askless.shapes.finding import Finding, Fit
 from askless.shapes.intervals import IntervalSearch
 from askless.shapes.line import LineSearch
 from askless.shapes.posterior import (
@@ -23,23 +22,24 @@ from askless.shapes.protocol import Labelled
 from askless.shapes.rules import runs_rule
 from askless.shapes.search import SearchedShape
 from askless.shapes.sites import Sites
+from askless.shapes.solution import AxisSolution, Fit
 from askless.shapes.threshold import ThresholdSearch
 
 # Asking stops once no row left to ask has this much doubt, and so few of them are likely wrong.
 DOUBT = 0.02
 ERRORS = 0.5
-FALSE_ALARM = 1e-3
+FALSE_ALARM = 1e-3  # the chance that noise alone is taken to refute the shape
 
 
 class NoisySearch:
-    trusting: ClassVar[type[LineSearch]]
+    noiseless: ClassVar[type[LineSearch]]
     posterior: ClassVar[Callable[[Tally], Posterior]]
     best: ClassVar[Callable[[Floats | Ints], Mask]]
-    can_hide: ClassVar[bool]
+    may_be_missed: ClassVar[bool]
 
     def __init__(self, sites: Sites) -> None:
         self._sites = sites
-        self._exact = self.trusting(sites)
+        self._exact = self.noiseless(sites)
         self._answers: list[tuple[int, Labelled]] = []
         self._votes = np.zeros((2, len(sites)), dtype=int)  # negative, positive
         self._any_positive = False
@@ -51,12 +51,14 @@ class NoisySearch:
             self._votes[int(fact.positive), self._sites.of_row[fact.row]] += 1
             self._any_positive |= bool(fact.positive)
 
-    def finding(self) -> Finding:
-        if self.can_hide and not self._any_positive:
-            # There is nothing to weigh yet, and the plain search is far quicker over a long hunt.
-            plain, answers, count = self._exact.finding(), self._answers, len(self._answers)
+    def solution(self) -> AxisSolution:
+        if self.may_be_missed and not self._any_positive:
+            # Until a positive is known there is nothing to weigh, and the plain search is quicker.
+            plain, answers, count = self._exact.solution(), self._answers, len(self._answers)
             if plain.question:
-                return replace(plain, make_fit=lambda: self._hunting_fit(plain, answers[:count]))
+                return replace(
+                    plain, make_fit=lambda: self._fit_without_positives(plain, answers[:count])
+                )
         marks = np.flatnonzero(~self._exact.open)
         negatives, positives = self._votes[:, marks]
         tally = Tally(marks, positives, negatives, len(self._sites))
@@ -65,8 +67,8 @@ class NoisySearch:
         conflict = () if exact else self._conflict(tally)
         site, likeliest = self._most_doubtful(tally, posterior)
         question = () if conflict else self._exact.question(site)
-        settled = not conflict and (site is None or (self.can_hide and likeliest < 0.5))
-        return Finding(
+        settled = not conflict and (site is None or (self.may_be_missed and likeliest < 0.5))
+        return AxisSolution(
             conflict, question, settled, self._sites, lambda: self._fit(posterior, exact)
         )
 
@@ -95,13 +97,15 @@ class NoisySearch:
         suspect = suspects[len(suspects) // 2]
         marks = tally.marks.searchsorted(self._sites.of_row[[f.row for _, f in self._answers]])
         agrees = calls[marks] == [fact.positive for _, fact in self._answers]
-        # No shape fits one more answer than the best one does, so these must clash.
-        witness = self.trusting(self._sites)
+        # No shape fits one more answer than the best one does, so these must conflict.
+        witness = self.noiseless(self._sites)
         for index in (*np.flatnonzero(agrees), np.argmax((marks == suspect) & ~agrees)):
             witness.take(*self._answers[index])
         return tuple(sorted(witness.conflict))
 
-    def _hunting_fit(self, plain: Finding, answers: list[tuple[int, Labelled]]) -> Fit:
+    def _fit_without_positives(
+        self, plain: AxisSolution, answers: list[tuple[int, Labelled]]
+    ) -> Fit:
         sites = self._sites.of_row[[fact.row for _, fact in answers]]
         marks, negatives = np.unique(sites, return_counts=True)
         tally = Tally(marks, np.zeros_like(marks), negatives, len(self._sites))
@@ -134,17 +138,17 @@ def _implausible(wrong: Ints, right: Ints) -> Mask:
 
 
 class NoisyThresholdSearch(NoisySearch):
-    trusting = ThresholdSearch
+    noiseless = ThresholdSearch
     posterior = threshold_posterior
     best = best_threshold
-    can_hide = False
+    may_be_missed = False
 
 
 class NoisyIntervalSearch(NoisySearch):
-    trusting = IntervalSearch
+    noiseless = IntervalSearch
     posterior = interval_posterior
     best = best_interval
-    can_hide = True
+    may_be_missed = True
 
 
 class NoisyThreshold(SearchedShape):

@@ -11,9 +11,10 @@ from scipy.special import logsumexp
 
 from askless.base.arrays import Floats, Ints, Mask
 
+# The noise rates that are averaged over, from a careful oracle to a poor one, and their prior.
 RATES = np.array([0.002, 0.03, 0.1, 0.2, 0.3])[:, None]
 PRIOR = np.array([0.3, 0.2, 0.25, 0.15, 0.1])[:, None]
-VOTE = np.log((1 - RATES) / RATES)
+LOG_ODDS = np.log((1 - RATES) / RATES)
 
 
 @dataclass(frozen=True)
@@ -29,9 +30,11 @@ class Tally:
     def walls(self) -> Ints:
         return np.concatenate([[-1], self.marks, [self.sites]])
 
-    def climb(self) -> Floats:
+    def log_ratios(self) -> Floats:
         """Rates × blocks: what the log-likelihood gains if all sites below a block are positive."""
-        return np.asarray(VOTE * np.concatenate([[0], np.cumsum(self.positives - self.negatives)]))
+        return np.asarray(
+            LOG_ODDS * np.concatenate([[0], np.cumsum(self.positives - self.negatives)])
+        )
 
     def baseline(self) -> Floats:
         """Per rate: the log of its prior, times the likelihood that every site is negative."""
@@ -87,8 +90,8 @@ def _after(logs: Floats) -> Floats:
 
 def threshold_posterior(tally: Tally) -> Posterior:
     """Under a uniform prior on the cut and the direction."""
-    climb, widths = tally.climb(), np.diff(tally.walls)
-    logs = tally.baseline() + np.array([climb[:, -1:] - climb, climb])
+    log_ratios, widths = tally.log_ratios(), np.diff(tally.walls)
+    logs = tally.baseline() + np.array([log_ratios[:, -1:] - log_ratios, log_ratios])
     weights = np.exp(logs - logs.max()).sum(axis=1)
     rising, falling = weights / (weights @ widths).sum()
     risen, fallen = np.cumsum(rising * widths), np.cumsum(falling * widths)
@@ -98,13 +101,13 @@ def threshold_posterior(tally: Tally) -> Posterior:
 
 def interval_posterior(tally: Tally) -> Posterior:
     """Under a uniform prior on pairs of cuts, the empty interval counting as one of them."""
-    climb, widths, base = tally.climb(), np.diff(tally.walls), tally.baseline()
+    log_ratios, widths, base = tally.log_ratios(), np.diff(tally.walls), tally.baseline()
     sizes = np.log(widths)
-    starts, stops = _before(sizes - climb), _after(sizes + climb)
+    starts, stops = _before(sizes - log_ratios), _after(sizes + log_ratios)
     within = np.log(1 + widths @ (widths - 1) / 2)
-    spanning = logsumexp(starts + sizes + climb, axis=1, keepdims=True)
+    spanning = logsumexp(starts + sizes + log_ratios, axis=1, keepdims=True)
     base = base - logsumexp(base + np.logaddexp(within, spanning))
-    logs = (starts + stops, stops - climb, starts + climb, np.zeros_like(climb))
+    logs = (starts + stops, stops - log_ratios, starts + log_ratios, np.zeros_like(log_ratios))
     return Posterior(tally.walls, np.array([np.exp(base + log).sum(axis=0) for log in logs]))
 
 

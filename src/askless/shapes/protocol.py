@@ -40,7 +40,7 @@ class Solution(Protocol):
 
     @property
     def settled(self) -> bool:
-        """Whether further questions would only hunt for something unseen, or have stalled."""
+        """Whether further questions would only explore for unseen regions, or have stalled."""
 
     def forced(self) -> Mask:
         """Per row: does every shape that fits the facts give it the label that `judge` does?"""

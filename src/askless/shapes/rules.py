@@ -44,16 +44,16 @@ class Rule:
         return " or ".join(_clause_words(clause, names) for clause in self.clauses) or "no rows"
 
 
-def _digits(value: float) -> str:
-    return repr(value).removesuffix(".0")
+def digits_of(value: float) -> str:
+    return repr(float(value) + 0.0).removesuffix(".0")  # the sum turns -0.0 into 0.0
 
 
 def _clause_words(clause: Sequence[Bound], names: Sequence[str]) -> str:
     parts = []
     for column, bounds in groupby(sorted(clause), key=lambda bound: bound.column):
         *lower, last = bounds
-        start = "".join(f"{_digits(bound.value)} {bound.sign(upper=True)} " for bound in lower)
-        parts.append(f"{start}{names[column]} {last.sign(last.upper)} {_digits(last.value)}")
+        start = "".join(f"{digits_of(bound.value)} {bound.sign(upper=True)} " for bound in lower)
+        parts.append(f"{start}{names[column]} {last.sign(last.upper)} {digits_of(last.value)}")
     return " and ".join(parts) or "all rows"
 
 
@@ -69,7 +69,7 @@ def shortest_bound(column: int, inside: float, outside: float) -> Bound:
     aims = (inside / 2 + outside / 2, inside, outside)
     rounded = [0.0, *(float(f"{aim:.{digits}e}") for digits in range(17) for aim in aims)]
     fitting = [value for value in rounded if min(aims[1:]) <= value <= max(aims[1:])]
-    value = min(fitting, key=lambda value: (len(_digits(value)), value == outside))
+    value = min(fitting, key=lambda value: (len(digits_of(value)), value == outside))
     return Bound(column, inside < outside, value, strict=value == outside)
 
 

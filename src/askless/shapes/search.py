@@ -1,4 +1,4 @@
-"""Taking facts one at a time, and starting afresh when the past changes."""
+"""Incremental search: facts are added one at a time, and replayed after a correction."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -7,19 +7,19 @@ from typing import ClassVar, Protocol
 import numpy as np
 
 from askless.base.arrays import Floats, Ints, Mask
-from askless.shapes.finding import Finding, Fit
 from askless.shapes.protocol import Fact, Labelled
 from askless.shapes.sites import Sites
+from askless.shapes.solution import AxisSolution, Fit
 
 
 class Search(Protocol):
-    """A state that depends on the facts taken alone, however often `finding` is called between."""
+    """A state that depends on the facts taken alone, however often `solution` is called between."""
 
     def __init__(self, sites: Sites) -> None: ...
 
     def take(self, place: int, fact: Labelled) -> None: ...
 
-    def finding(self) -> Finding: ...
+    def solution(self) -> AxisSolution: ...
 
 
 class SearchedShape:
@@ -32,7 +32,7 @@ class SearchedShape:
         self._facts: list[Fact] = []
         self._search = self.search(self._sites)
 
-    def solve(self, facts: Sequence[Fact]) -> Finding:
+    def solve(self, facts: Sequence[Fact]) -> AxisSolution:
         known = len(self._facts)
         self._facts += facts[known:]
         if self._facts != (facts if isinstance(facts, list) else list(facts)):
@@ -40,11 +40,11 @@ class SearchedShape:
         for place, fact in enumerate(facts[known:], known):
             if isinstance(fact, Labelled):
                 self._search.take(place, fact)
-        return self._search.finding()
+        return self._search.solution()
 
 
-class TrustingSearch(ABC):
-    """Gives each site its first answer, and learns nothing after the first conflict."""
+class NoiselessSearch(ABC):
+    """Takes every answer as true: a site keeps its first label, and a conflict ends the search."""
 
     def __init__(self, sites: Sites) -> None:
         self.sites = sites
@@ -56,18 +56,18 @@ class TrustingSearch(ABC):
         self._labelled = np.empty(len(sites), dtype=np.intp)
         self._asked: set[int] = set()
         self._passed: dict[int, int] = {}
-        self._toured = 0
+        self._drawn = 0
 
     @abstractmethod
-    def clash(self, site: int, positive: bool) -> Sequence[int]:
+    def contradicting(self, site: int, positive: bool) -> Sequence[int]:
         """Labelled sites that rule out this label for an unlabelled one, if any do."""
 
     @abstractmethod
     def learn(self, site: int, positive: bool) -> None:
-        """Takes in a new label that does not clash; `labelled` already ends with its site."""
+        """Takes in a new label that contradicts no other; `labelled` already ends with its site."""
 
     @abstractmethod
-    def pin(self) -> int | None:
+    def bisect(self) -> int | None:
         """An open site that narrows down a boundary, if any does."""
 
     @abstractmethod
@@ -95,19 +95,19 @@ class TrustingSearch(ABC):
         if site in self._places:
             if positive != self.positive[site]:
                 self.conflict = (self._places[site], place)
-        elif others := self.clash(site, positive):
+        elif others := self.contradicting(site, positive):
             self.conflict = (*sorted({self._places[other] for other in others}), place)
         else:
             self._labelled[len(self._places)] = site
             self._places[site], self.positive[site] = place, positive
             self.learn(site, positive)
 
-    def finding(self) -> Finding:
+    def solution(self) -> AxisSolution:
         if self.conflict:
-            return Finding(self.conflict, (), False, self.sites, self.fitter())
-        site = self.pin()
+            return AxisSolution(self.conflict, (), False, self.sites, self.fitter())
+        site = self.bisect()
         question = self.question(self.explore() if site is None else site)
-        return Finding((), question, site is None, self.sites, self.fitter())
+        return AxisSolution((), question, site is None, self.sites, self.fitter())
 
     def question(self, site: int | None) -> tuple[int, ...]:
         """A row at the site that has not been asked about."""
@@ -120,10 +120,10 @@ class TrustingSearch(ABC):
         return (int(rows[passed]),)
 
     def random_site(self) -> int | None:
-        tour = self.sites.tour
-        while self._toured < len(tour) and not self.open[tour[self._toured]]:
-            self._toured += 1
-        return int(tour[self._toured]) if self._toured < len(tour) else None
+        order = self.sites.random_order
+        while self._drawn < len(order) and not self.open[order[self._drawn]]:
+            self._drawn += 1
+        return int(order[self._drawn]) if self._drawn < len(order) else None
 
 
 def marked(sites: Sites, chosen: Ints) -> Mask:

@@ -1,4 +1,4 @@
-"""A pool's distinct points. Every axis-aligned shape sees only their order along each column."""
+"""A pool's distinct points, called sites. Axis-aligned shapes see only their ranks by column."""
 
 from functools import cached_property
 
@@ -40,7 +40,7 @@ class Sites:
         return self._rows[self.starts[site] : self.starts[site + 1]]
 
     @cached_property
-    def tour(self) -> Ints:
+    def random_order(self) -> Ints:
         """Every site once, in random order; those with many rows tend to come early."""
         visits = self.of_row[self.shuffled]
         return visits[np.sort(np.unique(visits, return_index=True)[1])]

@@ -11,8 +11,8 @@ from scipy.special import xlogy
 
 from askless.base.arrays import Ints, Mask
 
-RIVALS = 4  # splits tried at a node of a small tree
-SMALL = 24  # leaves
+SPLITS_TRIED = 4  # splits tried at a node of a small tree
+SMALL = 24  # up to so many leaves, lookahead is quick enough
 DEEP = 24  # below this depth splits are even, so that no labels can exhaust the stack
 
 Ranks: TypeAlias = NDArray[Any]
@@ -73,29 +73,29 @@ def predict_one(node: Node, point: Ranks) -> bool:
     return node
 
 
-def grow(points: Ranks, positive: Mask, *, careful: bool, depth: int = 0) -> Node:
+def grow(points: Ranks, positive: Mask, *, lookahead: bool, depth: int = 0) -> Node:
     """A tree without errors on distinct points, grown by information gain.
 
-    Gain is short-sighted, and every needless split costs a bisection. So a `careful` tree compares
-    a few splits at each node by the size of the greedy tree that each leads to.
+    Gain is myopic, and every needless split costs a bisection. With `lookahead`, a few splits are
+    compared at each node by the size of the greedy tree that each leads to.
     """
     if positive.all() or not positive.any():
         return bool(positive.any())
 
-    def split(column: int, cut: float, careful: bool) -> Split:
+    def split(column: int, cut: float, lookahead: bool) -> Split:
         above = points[column] > cut
         low, high = (
-            grow(points[:, side], positive[side], careful=careful, depth=depth + 1)
+            grow(points[:, side], positive[side], lookahead=lookahead, depth=depth + 1)
             for side in (~above, above)
         )
         return Split(column, cut, low, high)
 
     first, *others = _best_cuts(points, positive, even=depth > DEEP)
-    best = split(*first, careful=False)
-    if careful and 2 < best.leaves <= SMALL:
-        best = min(best, *(split(*cut, careful=False) for cut in others), best, key=leaves)
+    best = split(*first, lookahead=False)
+    if lookahead and 2 < best.leaves <= SMALL:
+        best = min(best, *(split(*cut, lookahead=False) for cut in others), best, key=leaves)
         if best.leaves > 3:
-            best = split(best.column, best.cut, careful=True)
+            best = split(best.column, best.cut, lookahead=True)
     return best
 
 
@@ -110,7 +110,7 @@ def _best_cuts(points: Ranks, positive: Mask, *, even: bool) -> list[tuple[int, 
         costs[:] = np.abs(count - 2 * sizes)
     costs[ranks[:, 1:] == ranks[:, :-1]] = np.inf
     places, least = costs.argmin(axis=1), costs.min(axis=1)
-    columns = [int(c) for c in np.argsort(least, kind="stable")[:RIVALS] if least[c] < np.inf]
+    columns = [int(c) for c in np.argsort(least, kind="stable")[:SPLITS_TRIED] if least[c] < np.inf]
     return [(c, float(ranks[c, places[c]] + ranks[c, places[c] + 1]) / 2) for c in columns]
 
 
@@ -121,7 +121,7 @@ def _entropy(hits: Ints, sizes: Ints) -> NDArray[np.float64]:
 def regrow_leaf(node: Node, points: Ranks, positive: Mask, depth: int = 0) -> Node:
     """Mends a tree that errs on the last point alone, by splitting that point's leaf."""
     if not isinstance(node, Split):
-        return grow(points, positive, careful=False, depth=depth)
+        return grow(points, positive, lookahead=False, depth=depth)
     above = points[node.column] > node.cut
     side, old = above == above[-1], node.high if above[-1] else node.low
     new = regrow_leaf(old, points[:, side], positive[side], depth + 1)

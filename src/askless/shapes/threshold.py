@@ -15,7 +15,7 @@ class ThresholdSearch(LineSearch):
         super().__init__(sites)
         self._spans: dict[bool, tuple[int, int]] = {}  # each class's lowest and highest site
 
-    def clash(self, site: int, positive: bool) -> Sequence[int]:
+    def contradicting(self, site: int, positive: bool) -> Sequence[int]:
         """Three labels that alternate along the column."""
         same, other = self._spans.get(positive), self._spans.get(not positive)
         if other and other[0] < site < other[1]:
@@ -28,7 +28,7 @@ class ThresholdSearch(LineSearch):
         low, high = self._spans.get(positive, (site, site))
         self._spans[positive] = min(low, site), max(high, site)
 
-    def pin(self) -> int | None:
+    def bisect(self) -> int | None:
         spans = sorted(self._spans.values())
         if len(spans) == 2:
             return self.halve(spans[0][1], spans[1][0])

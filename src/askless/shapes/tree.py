@@ -7,10 +7,10 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from askless.base.arrays import Floats, Ints, Mask
-from askless.shapes.finding import Fit
 from askless.shapes.rules import boxes_rule
-from askless.shapes.search import SearchedShape, TrustingSearch, marked
+from askless.shapes.search import NoiselessSearch, SearchedShape, marked
 from askless.shapes.sites import Sites
+from askless.shapes.solution import Fit
 from askless.shapes.splits import (
     DEEP,
     SMALL,
@@ -26,10 +26,10 @@ from askless.shapes.splits import (
     route,
 )
 
-CANDIDATES = 512
-REFIT_GROWTH = 1.25
-SPREAD_LABELS = 512
-MARGIN = 0.1  # of a column's ranks
+CANDIDATES = 512  # sites tried per question before all are, which bounds its usual time
+REFIT_GROWTH = 1.25  # a large tree is regrown whenever the labels have grown by this factor
+SPREAD_LABELS = 512  # up to so many labels, exploration is farthest-first; then it is random
+MARGIN = 0.1  # a label within this share of a column's ranks of a cut says less about its leaf
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Branch:
         here[here] = predict(self.split.low, points) != predict(self.split.high, points)
         return here
 
-    def play(self, labelled: Ranks, end: int) -> tuple[int, int]:
+    def slack(self, labelled: Ranks, end: int) -> tuple[int, int]:
         """The ranks between which the cut can move without mislabelling a labelled point."""
         ranks = labelled[self.split.column, self.decides(labelled)]
         above = ranks > self.split.cut
@@ -67,15 +67,15 @@ def _top(root: Node) -> list[Branch]:
     return [Branch(root)] if isinstance(root, Split) else []
 
 
-class TreeSearch(TrustingSearch):
+class TreeSearch(NoiselessSearch):
     def __init__(self, sites: Sites) -> None:
         super().__init__(sites)
         self._root: Node = False
         self._refitted = 0  # labels at the last fit from scratch
-        self._surprise = 0  # the last site that the tree got wrong
-        self._unpinned: list[Branch] = []
+        self._last_mistake = 0  # the last site that the tree got wrong
+        self._unsettled: list[Branch] = []
 
-    def clash(self, site: int, positive: bool) -> Sequence[int]:
+    def contradicting(self, site: int, positive: bool) -> Sequence[int]:
         return ()
 
     def learn(self, site: int, positive: bool) -> None:
@@ -83,27 +83,27 @@ class TreeSearch(TrustingSearch):
             return
         points, labels = self.sites.ranks[:, self.labelled], self.positive[self.labelled]
         small = leaves(self._root) <= SMALL
-        # A large tree errs often and is slow to grow, so between refits it is only mended.
+        # A large tree errs often and is slow to grow, so between refits it is only patched.
         if small or len(labels) >= REFIT_GROWTH * self._refitted or height(self._root) > 4 * DEEP:
-            self._root, self._refitted = grow(points, labels, careful=small), len(labels)
+            self._root, self._refitted = grow(points, labels, lookahead=small), len(labels)
         else:
             self._root = regrow_leaf(self._root, points, labels)
-        self._surprise, self._unpinned = site, _top(self._root)
+        self._last_mistake, self._unsettled = site, _top(self._root)
 
-    def pin(self) -> int | None:
-        """Bisects the first split with play. One without stays so until the tree changes."""
-        while self._unpinned:
-            if (site := self._halve(self._unpinned[-1])) is not None:
+    def bisect(self) -> int | None:
+        """Bisects the first split with slack. One without stays so until the tree changes."""
+        while self._unsettled:
+            if (site := self._halve(self._unsettled[-1])) is not None:
                 return site
-            branch = self._unpinned.pop()
-            # Play is likeliest on the side of the last surprise, so that side goes on top.
-            high = self.sites.ranks[branch.split.column, self._surprise] > branch.split.cut
-            self._unpinned += branch.children()[:: 1 if high else -1]
+            branch = self._unsettled.pop()
+            # Slack is likeliest on the side of the last mistake, so that side goes on top.
+            high = self.sites.ranks[branch.split.column, self._last_mistake] > branch.split.cut
+            self._unsettled += branch.children()[:: 1 if high else -1]
         return None
 
     def _halve(self, branch: Branch) -> int | None:
         ranks, column = self.sites.ranks, branch.split.column
-        low, high = branch.play(ranks[:, self.labelled], len(self.sites.values[column]))
+        low, high = branch.slack(ranks[:, self.labelled], len(self.sites.values[column]))
         slab = self.sites.between(column, low, high)
         slab = slab[self.open[slab]]
         for sample in (slab[:: 1 + len(slab) // CANDIDATES], slab):
@@ -112,10 +112,10 @@ class TreeSearch(TrustingSearch):
         return None
 
     def explore(self) -> int | None:
-        """The loneliest of some random sites, until labels are so many that any will do."""
+        """Of some random sites, the farthest from all labels."""
         if not 0 < len(self.labelled) <= SPREAD_LABELS:
             return self.random_site()
-        sample = self.sites.tour[: SPREAD_LABELS // 2]
+        sample = self.sites.random_order[: SPREAD_LABELS // 2]
         sample = sample[self.open[sample]]
         if not len(sample):
             return self.random_site()
@@ -143,13 +143,13 @@ class TreeSearch(TrustingSearch):
         return Fit(rule, marked(sites, labelled), chance)
 
     def _unsure(self, root: Node, known: Ranks, ranks: Floats) -> Floats:
-        """The chance that a cut, anywhere within its play, really lies on a point's other side."""
+        """The chance that a cut, anywhere within its slack, really lies on a point's other side."""
         doubt, pending = np.zeros(ranks.shape[1]), _top(root)
         while pending:
             branch = pending.pop()
             pending += branch.children()
             column, cut = branch.split.column, branch.split.cut
-            low, high = branch.play(known, len(self.sites.values[column]))
+            low, high = branch.slack(known, len(self.sites.values[column]))
             places = np.flatnonzero((low < ranks[column]) & (ranks[column] < high))
             places = places[branch.decides(ranks[:, places])]
             along = ranks[column, places]

@@ -11,14 +11,15 @@ import polars as pl
 
 from askless.api import rescue
 from askless.errors import InvalidData, InvalidOption
-from askless.lab.diagnosis import picture
-from askless.lab.diagnosis.findings import Diagnosis
 from askless.lab.diagnosis.pilot import Pilot
+from askless.lab.diagnosis.plot import FORMATS, draw
+from askless.lab.diagnosis.report import Diagnosis
 from askless.lab.diagnosis.simulation import SECONDS, Progress, simulate
 from askless.lab.diagnosis.verdict import examine
 from askless.oracles.column import ColumnOracle
 from askless.oracles.protocol import AnyOracle, Oracle, run
 from askless.tables.cells import column_of
+from askless.tables.files import check_destination
 from askless.tables.loading import load
 from askless.tables.table import Table
 
@@ -88,7 +89,11 @@ def checked_plot(
             "out is for the plot of a simulation, which needs some seconds and every true label: "
             "--oracle column:NAME, or truth in Python."
         )
-    return None if out is None else picture.destination(Path(out))
+    if out is None:
+        return None
+    path = Path(out, "diagnosis.png") if Path(out).is_dir() else Path(out)
+    check_destination(path, None, None, FORMATS)
+    return path
 
 
 def conclude(
@@ -104,7 +109,7 @@ def conclude(
         return found
     simulation = simulate(pilot, truth, found.max_error, seconds, progress)
     if plot is not None:
-        picture.draw(simulation, pilot.pool.table.name, plot)
+        draw(simulation, pilot.pool.table.name, plot)
     return replace(found, simulation=simulation)
 
 

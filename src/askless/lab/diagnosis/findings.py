@@ -1,8 +1,8 @@
 """A diagnosis, as plain data. Nothing in it is certified."""
 
 from collections.abc import Hashable
-from dataclasses import asdict, dataclass, field
-from typing import Any, Literal
+from dataclasses import dataclass, field
+from typing import Literal
 
 from askless.schema.questions import Label
 
@@ -53,8 +53,8 @@ class Simulation:
 
 
 @dataclass(frozen=True)
-class Diagnosis:
-    """Estimates, all of them. `str()` gives the report.
+class Findings:
+    """Estimates, all of them.
 
     Attributes
     ----------
@@ -98,15 +98,3 @@ class Diagnosis:
     simulation: Simulation | None = None
     answers: dict[Hashable, Label] = field(default_factory=dict, repr=False)
     certificate: None = None
-
-    def __str__(self) -> str:
-        from askless.lab.diagnosis.wording import report
-
-        return report(self)
-
-    def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
-        fields = asdict(self)
-        del fields["answers"]
-        costs = fields["forecasts"].items()
-        return fields | {"forecasts": [{"max_error": target, **cost} for target, cost in costs]}

@@ -5,7 +5,7 @@ from scipy.stats import binom
 
 from askless.base.arrays import Floats, Mask
 from askless.base.randomness import stream
-from askless.lab.diagnosis.findings import Diagnosis, Drag
+from askless.lab.diagnosis.findings import Drag, Findings
 from askless.lab.diagnosis.pilot import Pilot
 from askless.learners.ensemble.boundary import LEAST_ANSWERS_PER_COLUMN, MOST_COLUMNS
 from askless.models.convex import ConvexClassifier
@@ -54,7 +54,7 @@ def _sides(points: Floats, positive: Mask, new: Floats) -> Mask:
     return np.array([convex, fit_localised(points, positive).margins(new) > 0])
 
 
-def coefficient_of_shape(pilot: Pilot, found: Diagnosis) -> float | None:
+def coefficient_of_shape(pilot: Pilot, found: Findings) -> float | None:
     """Rows in doubt for each row of error. An interval of small mass could have been anywhere."""
     if pilot.options.assume not in ("threshold", "interval") or pilot.result().contradiction:
         return None

@@ -8,10 +8,11 @@ from askless.forecast import pacing
 from askless.forecast.calibration import calibrate
 from askless.lab.diagnosis import signs, structure
 from askless.lab.diagnosis.costs import Forecaster, learning_rate
-from askless.lab.diagnosis.findings import Cause, Diagnosis, Estimate, Verdict
+from askless.lab.diagnosis.findings import Cause, Estimate, Verdict
 from askless.lab.diagnosis.pilot import Pilot
 from askless.lab.diagnosis.predictions import Predictions
 from askless.lab.diagnosis.reading import Reading, read
+from askless.lab.diagnosis.report import Diagnosis
 from askless.schema.questions import UNKNOWN
 from askless.store.answers import ASKED
 

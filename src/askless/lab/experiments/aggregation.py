@@ -9,7 +9,7 @@ import numpy as np
 
 from askless.base.arrays import Floats, Mask
 from askless.lab import plots
-from askless.lab.experiments.asking import interview, signs
+from askless.lab.experiments.asking import signs, solutions
 from askless.lab.experiments.claims import Claim, Outcome, Trial
 from askless.lab.experiments.polylog import box
 from askless.shapes.box import Box
@@ -67,8 +67,8 @@ def _learner(shape: Shape, points: Floats, oracle: Oracle) -> Learner:
     """Gives its last rule that fitted the answers, if they refute its class."""
 
     def learn(budget: int) -> Mask:
-        solutions = [s for s in islice(interview(shape, oracle), budget + 1) if not s.conflict]
-        return solutions[-1].judge(points)[0]
+        fitting = [s for s in islice(solutions(shape, oracle), budget + 1) if not s.conflict]
+        return fitting[-1].judge(points)[0]
 
     return learn
 

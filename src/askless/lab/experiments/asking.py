@@ -30,7 +30,7 @@ def fact(scores: Any, *rows: int) -> Fact:
     return Compared(rows[0], rows[1], bool(scores[rows[0]] >= scores[rows[1]]))
 
 
-def interview(shape: Shape, scores: Any) -> Iterator[Solution]:
+def solutions(shape: Shape, scores: Any) -> Iterator[Solution]:
     """The solution after 0, 1, 2, ... answers to the shape's own questions, until it has none."""
     facts: list[Fact] = []
     while True:

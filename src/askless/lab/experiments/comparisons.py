@@ -7,7 +7,7 @@ import numpy as np
 
 from askless.base.arrays import Floats
 from askless.lab import plots
-from askless.lab.experiments.asking import interview, mistakes, reveal
+from askless.lab.experiments.asking import mistakes, reveal, solutions
 from askless.lab.experiments.claims import Claim, Outcome, Trial, exponent
 from askless.shapes.halfspace import Halfspace
 
@@ -58,12 +58,12 @@ def _ring(count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
 def _worst_ring(count: int, trial: Trial) -> tuple[Floats, Floats]:
     """The positive row is the one that labels alone would come to last."""
     points = _ring(count, trial.rng("ring"))[0]
-    last = list(interview(Halfspace(points, trial.seed, compare=False), -np.ones(count)))[-2]
+    last = list(solutions(Halfspace(points, trial.seed, compare=False), -np.ones(count)))[-2]
     return points, points @ points[last.question[0]] - np.cos(np.pi / count)
 
 
 def _published(points: Floats, scores: Floats, *, seed: int) -> tuple[int, int]:
-    *earlier, last = interview(Halfspace(points, seed, compare=True, method="published"), scores)
+    *earlier, last = solutions(Halfspace(points, seed, compare=True, method="published"), scores)
     return len(earlier), mistakes(last, points, scores)
 
 

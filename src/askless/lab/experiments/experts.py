@@ -86,10 +86,8 @@ def label_growth(trial: Trial) -> Outcome:
     right.legend(fontsize="small", edgecolor="none", ncols=3, loc="lower center")
     right.set_ylim(bottom=np.min(counts, axis=(0, 1))[1] / 2)
     plots.ticks(right, mistakes, "the best expert's mistakes, L*")
-    products, (read, burn_in, contended) = (
-        np.outer(zetas, mistakes),
-        np.transpose(counts, (2, 0, 1)),
-    )
+    products = np.outer(zetas, mistakes)
+    read, burn_in, contended = np.transpose(counts, (2, 0, 1))
     growth = exponent(products.ravel(), contended.ravel())
     claims = [
         Claim.near("Rows left in contention grow as ζL* to the power", growth, 1, 0.2),

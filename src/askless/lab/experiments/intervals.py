@@ -7,7 +7,7 @@ import numpy as np
 from askless.api import label
 from askless.base.arrays import Floats
 from askless.lab import plots
-from askless.lab.experiments.asking import interview, mistakes, passive_mistakes, signs
+from askless.lab.experiments.asking import mistakes, passive_mistakes, signs, solutions
 from askless.lab.experiments.claims import Claim, Outcome, Trial, exponent
 from askless.shapes.intervals import Interval
 
@@ -16,11 +16,8 @@ MARKS = np.unique(np.geomspace(1, 10_000, 230).round().astype(int))
 
 
 def true_and_verifiable(trial: Trial) -> Outcome:
-    targets, rows = (
-        np.array(trial.size([0.03, 0.01, 0.003, 0.001], [0.1, 0.03])),
-        trial.size(20_000, 300),
-    )
-    runs = range(trial.size(3, 1))
+    targets = np.array(trial.size([0.03, 0.01, 0.003, 0.001], [0.1, 0.03]))
+    rows, runs = trial.size(20_000, 300), range(trial.size(3, 1))
     figure, (left, right) = plots.panels("Intervals: labels to be right, and labels to know it", 2)
     costs = {}
     for axes, width, title in (left, 0.0, "All rows negative"), (right, 0.1, "10% positive"):
@@ -58,7 +55,7 @@ def _follow(points: Floats, scores: Floats, target: float, seed: int) -> tuple[F
     """At each of `MARKS`: the true error, and the most that the answers allow. Rows are sorted."""
     asked: list[int] = []
     errors, bounds = [], []
-    for solution in interview(Interval(points, seed), scores):
+    for solution in solutions(Interval(points, seed), scores):
         if len(asked) in MARKS or not solution.question:
             errors.append(mistakes(solution, points, scores) / len(points))
             if (scores[asked] > 0).any():
@@ -85,10 +82,7 @@ def _certified(points: Floats, scores: Floats, target: float, seed: int) -> int:
 def always_helps(trial: Trial) -> Outcome:
     """For each fixed interval, labels × ε tends to 0 if they are chosen, and not if random."""
     targets = np.array(trial.size([0.01, 0.003, 0.001, 0.0003], [0.03, 0.01]))
-    rows, sizes = (
-        trial.size(30_000, 500),
-        np.array(trial.size([50, 200, 800, 4000], [20, 400])),
-    )
+    rows, sizes = trial.size(30_000, 500), np.array(trial.size([50, 200, 800, 4000], [20, 400]))
     figure, (axes,) = plots.panels("Chosen labels grow more slowly than 1/ε, for every interval")
     claims = []
     for width, style in (0.2, "o-"), (0.02, "s--"):

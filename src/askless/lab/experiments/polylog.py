@@ -12,7 +12,7 @@ import numpy as np
 
 from askless.base.arrays import Floats
 from askless.lab import plots
-from askless.lab.experiments.asking import interview, mistakes, passive_mistakes, signs
+from askless.lab.experiments.asking import mistakes, passive_mistakes, signs, solutions
 from askless.lab.experiments.claims import Claim, Outcome, Trial
 from askless.shapes.box import Box
 from askless.shapes.halfspace import Halfspace
@@ -68,16 +68,14 @@ class Problem:
     def costs(self, rows: int, mixed: bool, trial: Trial, run: int) -> tuple[int, int]:
         """The labels until all rows are right, and the rows left wrong by as many random ones."""
         points = self.pool(rows, self.columns, mixed, trial.rng("pool", run))
-        scores, shape = (
-            self.target(points, trial.rng("target", run)),
-            self.shape(points, trial.seed),
-        )
+        scores = self.target(points, trial.rng("target", run))
+        shape = self.shape(points, trial.seed)
 
         def is_right(solution: Solution) -> bool:  # a part of the pool rejects most at less cost
             parts = (mistakes(solution, points[:n], scores[:n]) for n in (rows // 16, rows))
             return solution.settled and not any(parts)
 
-        steps = enumerate(interview(shape, scores))
+        steps = enumerate(solutions(shape, scores))
         labels = next((count for count, solution in steps if count and is_right(solution)), rows)
         return labels, passive_mistakes(shape, points, scores, np.arange(labels))
 

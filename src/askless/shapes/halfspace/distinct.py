@@ -1,4 +1,4 @@
-"""The pool's distinct points, in a random order. Equal rows share one place."""
+"""The pool's distinct points, in a random order. A place is an index into them."""
 
 from collections.abc import Set
 

@@ -1,12 +1,12 @@
-"""Which places are settled so far, and which are still worth a question."""
+"""Which labels are inferred so far, and which places are still in the disagreement region."""
 
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from askless.base.arrays import Ints
-from askless.shapes.halfspace.cone import Cone
-from askless.shapes.halfspace.proof import Finding, Verdict, screen, sweep
+from askless.shapes.halfspace.proof import Decided, Verdict, screen, sweep
+from askless.shapes.halfspace.version_space import VersionSpace
 
 WINDOW = 100_000  # coordinates that a step looks at, however large the pool
 
@@ -26,65 +26,65 @@ class Frontier:
     window: Ints = field(default_factory=_none)
     edge: Ints = field(default_factory=_none)
     seen: int = 0
-    forced: tuple[Finding, ...] = ()
+    forced: tuple[Decided, ...] = ()
 
     @property
     def halvings(self) -> float:
         """How often the unsettled share of the pool has halved, as far as is known."""
         return float(np.log2(self.seen / max(len(self.window), 1)))
 
-    def refresh(self, cone: Cone) -> None:
+    def refresh(self, space: VersionSpace) -> None:
         """Drops what new facts settle cheaply, and tops the window up."""
-        self.edge = _without(self.edge, cone.evidence.spent)
-        self.window = self._screen(cone, self.window)
-        total, size = cone.frame.vectors.shape
+        self.edge = _without(self.edge, space.constraints.spent)
+        self.window = self._screen(space, self.window)
+        total, size = space.vectors.shape
         capacity = max(WINDOW // size, 10_000)
         while self.seen < total and len(self.window) < capacity // 2:
             fresh = np.arange(self.seen, min(self.seen + capacity, total))
-            self.window = np.append(self.window, self._screen(cone, fresh))
+            self.window = np.append(self.window, self._screen(space, fresh))
             self.seen += len(fresh)
 
-    def open_among(self, cone: Cone, places: Ints, count: int) -> list[int]:
+    def open_among(self, space: VersionSpace, places: Ints, count: int) -> list[int]:
         """The first `count` of these places that are open. Others met on the way are filed."""
         undecided = np.ones(len(places), dtype=bool)
         is_open = ~undecided
         order = np.argsort(places)
         filed = []
-        for finding in sweep(cone, places):
-            turns = order[np.searchsorted(places, finding.places, sorter=order)]
-            undecided[turns], is_open[turns] = False, finding.verdict is Verdict.OPEN
-            if finding.verdict is not Verdict.OPEN:
-                filed.append(finding)
+        for decided in sweep(space, places):
+            turns = order[np.searchsorted(places, decided.places, sorter=order)]
+            undecided[turns], is_open[turns] = False, decided.verdict is Verdict.OPEN
+            if decided.verdict is not Verdict.OPEN:
+                filed.append(decided)
             elif is_open[: np.argmax(undecided)].sum() >= count:
                 break
         self._file(filed)
         return [int(place) for place in places[is_open][:count]]
 
-    def next_on_edge(self, cone: Cone) -> int | None:
+    def next_on_edge(self, space: VersionSpace) -> int | None:
         """A random place on the edge that has to be asked, if any is left."""
         filed, place = [], None
-        for finding in sweep(cone, np.sort(self.edge), faces=True):
-            if finding.verdict is not Verdict.FORCED:
-                place = int(finding.places[0])
+        for decided in sweep(space, np.sort(self.edge), faces=True):
+            if decided.verdict is not Verdict.FORCED:
+                place = int(decided.places[0])
                 break
-            filed.append(finding)
+            filed.append(decided)
         self._file(filed)
         return place
 
-    def _screen(self, cone: Cone, places: Ints) -> Ints:
-        finding, rest = screen(cone, _without(places, cone.evidence.spent))
-        if len(finding.places):
-            self.forced += (finding,)
+    def _screen(self, space: VersionSpace, places: Ints) -> Ints:
+        decided, rest = screen(space, _without(places, space.constraints.spent))
+        if len(decided.places):
+            self.forced += (decided,)
         return rest
 
-    def _file(self, findings: list[Finding]) -> None:
-        if not findings:
+    def _file(self, decisions: list[Decided]) -> None:
+        if not decisions:
             return
-        places = np.concatenate([finding.places for finding in findings])
+        places = np.concatenate([decided.places for decided in decisions])
         self.window = _without(self.window, places)
-        waiting = [finding.places for finding in findings if finding.verdict is Verdict.EDGE]
+        waiting = [decided.places for decided in decisions if decided.verdict is Verdict.EDGE]
         self.edge = np.concatenate([_without(self.edge, places), *waiting])
-        self.forced += tuple(finding for finding in findings if finding.verdict is Verdict.FORCED)
+        self.forced += tuple(decided for decided in decisions if decided.verdict is Verdict.FORCED)
 
 
 def _without(places: Ints, unwanted: Ints) -> Ints:

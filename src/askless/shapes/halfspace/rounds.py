@@ -10,43 +10,47 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from askless.shapes.halfspace.cone import Cone
-from askless.shapes.halfspace.evidence import Evidence
+from askless.shapes.halfspace.constraints import Constraints
 from askless.shapes.halfspace.frontier import Frontier
 from askless.shapes.halfspace.proof import Verdict, sweep
+from askless.shapes.halfspace.version_space import VersionSpace
 
-PLANAR_SAMPLE = 10
-PROBES = 32
+PLANAR_SAMPLE = 10  # twice the inference dimension of halfplanes
+HELD_OUT = 32  # places that measure what a round inferred
 
 
 @dataclass(frozen=True)
 class Round:
-    """`probes` are further open places, which are not asked and so show what the round achieved."""
+    """`held_out` are further open places: not asked, so they show what the round achieved."""
 
     sample: list[int]
-    probes: list[int]
+    held_out: list[int]
     planar: bool
 
-    def question(self, evidence: Evidence, *, compare: bool) -> tuple[int, ...]:
+    def question(self, constraints: Constraints, *, compare: bool) -> tuple[int, ...]:
         """The places to ask about next; empty once the round is over."""
-        unasked = np.array(self.sample)[~np.isin(self.sample, evidence.spent)]
+        unasked = np.array(self.sample)[~np.isin(self.sample, constraints.spent)]
         if len(unasked):
             return (int(unasked[0]),)
-        labels = dict(zip(evidence.known.tolist(), evidence.known_positive.tolist(), strict=True))
+        labels = dict(
+            zip(constraints.known.tolist(), constraints.known_positive.tolist(), strict=True)
+        )
         for positive in (True, False) if compare else ():
             side = [place for place in self.sample if labels.get(place) is positive]
-            if pair := self._unranked(side, positive, evidence):
+            if pair := self._unranked(side, positive, constraints):
                 return pair
         return ()
 
-    def _unranked(self, side: list[int], positive: bool, evidence: Evidence) -> tuple[int, ...]:
+    def _unranked(
+        self, side: list[int], positive: bool, constraints: Constraints
+    ) -> tuple[int, ...]:
         """Replays a binary insertion sort, nearest first, up to the first pair not yet asked."""
         ranked: list[int] = []
         for place in side:
             start, stop = 0, min(len(ranked), 1) if self.planar else len(ranked)
             while start < stop:
                 middle = (start + stop) // 2
-                higher = evidence.compared.get((place, ranked[middle]))
+                higher = constraints.compared.get((place, ranked[middle]))
                 if higher is None:
                     return place, ranked[middle]
                 start, stop = (middle + 1, stop) if higher == positive else (start, middle)
@@ -54,19 +58,21 @@ class Round:
         return ()
 
 
-def draw(cone: Cone, frontier: Frontier, last: Round | None, rng: np.random.Generator) -> Round:
+def draw(
+    space: VersionSpace, frontier: Frontier, last: Round | None, rng: np.random.Generator
+) -> Round:
     """The next round. Its sample is empty if nothing in the window is open."""
-    planar = len(cone.frame.columns) <= 2
-    size = PLANAR_SAMPLE if planar else _sample_size(cone, last)
-    found = frontier.open_among(cone, rng.permutation(frontier.window), size + PROBES)
+    planar = len(space.whitening.columns) <= 2
+    size = PLANAR_SAMPLE if planar else _sample_size(space, last)
+    found = frontier.open_among(space, rng.permutation(frontier.window), size + HELD_OUT)
     return Round(found[:size], found[size:], planar)
 
 
-def _sample_size(cone: Cone, last: Round | None) -> int:
+def _sample_size(space: VersionSpace, last: Round | None) -> int:
     """The inference dimension is unknown, so the sample doubles after a round that did little."""
-    least: int = 4 * cone.normals.shape[1]
+    least: int = 4 * space.normals.shape[1]
     if last is None:
         return least
-    findings = sweep(cone, np.array(last.probes, dtype=np.intp))
-    left = sum(len(finding.places) for finding in findings if finding.verdict is Verdict.OPEN)
-    return max(least, len(last.sample) * (2 if left > 0.75 * PROBES else 1))
+    decisions = sweep(space, np.array(last.held_out, dtype=np.intp))
+    left = sum(len(decided.places) for decided in decisions if decided.verdict is Verdict.OPEN)
+    return max(least, len(last.sample) * (2 if left > 0.75 * HELD_OUT else 1))

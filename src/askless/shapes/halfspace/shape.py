@@ -8,18 +8,18 @@ import numpy as np
 
 from askless.base.arrays import Floats
 from askless.errors import InvalidData, InvalidOption
-from askless.shapes.halfspace.cone import Cone
 from askless.shapes.halfspace.conflict import find_conflict
+from askless.shapes.halfspace.constraints import Constraints, encode
 from askless.shapes.halfspace.distinct import Distinct
-from askless.shapes.halfspace.evidence import Evidence, encode
-from askless.shapes.halfspace.frame import Frame
 from askless.shapes.halfspace.order import ZERO
 from askless.shapes.halfspace.search import Search
 from askless.shapes.halfspace.solution import HalfspaceSolution
+from askless.shapes.halfspace.version_space import VersionSpace
+from askless.shapes.halfspace.whitening import Whitening
 from askless.shapes.protocol import Fact, Solution
 
 METHODS = ("default", "published")
-UNDO_DEPTH = 16
+UNDO_DEPTH = 16  # checkpoints kept; undoing more replays from the start
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Halfspace:
         if points.ndim != 2 or not len(points) or not np.isfinite(points).all():
             raise InvalidData("A halfspace needs a table of finite numbers with at least one row.")
         self._pool = Distinct(points, seed)
-        self._frame = Frame(self._pool.points)
+        self._whitening = Whitening(self._pool.points)
         self._exact_oracle = exact_oracle
         self._facts: list[Fact] = []
         self._table = encode([])
@@ -101,7 +101,7 @@ class Halfspace:
         return rows == set(checkpoint.solution.question)
 
     def _step(self, search: Search, count: int) -> HalfspaceSolution:
-        evidence = Evidence(self._table[:count], self._pool)
-        cone = Cone(self._frame, evidence, exact_oracle=self._exact_oracle)
-        conflict = find_conflict(cone)
-        return HalfspaceSolution(cone, search if conflict else search.after(cone), conflict)
+        constraints = Constraints(self._table[:count], self._pool)
+        space = VersionSpace(self._whitening, constraints, exact_oracle=self._exact_oracle)
+        conflict = find_conflict(space)
+        return HalfspaceSolution(space, search if conflict else search.after(space), conflict)

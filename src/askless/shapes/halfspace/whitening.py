@@ -18,16 +18,16 @@ def triangular(matrix: Floats) -> Floats:
     return np.asarray(np.linalg.qr(matrix, mode="r"))
 
 
-class Frame:
+class Whitening:
     """Turns each point into a vector, so that a halfspace is the sign of a dot product.
 
     The first coordinate is constant and the others are whitened. Columns that are constant, or
     that follow from earlier ones up to rounding, are left out of `columns`.
 
     If the weights have length 1, a score that the oracle computed in floats from the original
-    columns is within the point's `fuzz` of the dot product.
+    columns is within the point's `rounding` error of the dot product.
 
-    >>> Frame(np.array([[0.1, 7, 0.3, 1], [0.2, 7, 0.6, 0], [0.7, 7, 2.1, 5]])).columns.tolist()
+    >>> Whitening(np.array([[0.1, 7, 0.3, 1], [0.2, 7, 0.6, 0], [0.7, 7, 2.1, 5]])).columns.tolist()
     [0, 3]
     """
 
@@ -46,9 +46,9 @@ class Frame:
         self._whiten = np.linalg.inv(triangular(triangle[:, kept]))
         self._whiten *= np.sqrt(len(points)) / len(kept)
         self.vectors: Floats = standard[:, kept] @ self._whiten
-        rounding = 2 * (points.shape[1] + 3) * EPSILON
-        self.fuzz: Floats = sizes[:, kept] @ (rounding * lengths(self._whiten))
-        self.fuzz += NEGLIGIBLE * lengths(self.vectors)
+        unit = 2 * (points.shape[1] + 3) * EPSILON
+        self.rounding: Floats = sizes[:, kept] @ (unit * lengths(self._whiten))
+        self.rounding += NEGLIGIBLE * lengths(self.vectors)
 
     @property
     def axes(self) -> Floats:

@@ -25,7 +25,7 @@ def encode(facts: Sequence[Fact]) -> Ints:
     return np.array(table, dtype=np.intp).reshape(-1, 3)
 
 
-class Evidence:
+class Constraints:
     """Answered fact `sources[i]` puts `high[i]` at or above `low[i]`; above it if `strict[i]`."""
 
     def __init__(self, table: Ints, pool: Distinct) -> None:

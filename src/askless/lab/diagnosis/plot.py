@@ -1,30 +1,19 @@
 """Draws a simulation."""
 
-import os
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from askless.errors import InvalidOption
 from askless.lab import plots
 from askless.lab.diagnosis.findings import Curve, Simulation
-from askless.lab.diagnosis.wording import percent
+from askless.lab.diagnosis.report import percent
 from askless.tables.files import replacing
 
 FORMATS = (".png", ".svg", ".pdf")
 TICKS = (0.0002, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.75, 1)
-
-
-def destination(out: Path) -> Path:
-    """Refuses a path that cannot be written, before any time is spent. A folder gets a file."""
-    path = out / "diagnosis.png" if out.is_dir() else out
-    if path.suffix.lower() not in FORMATS:
-        raise InvalidOption(f"{out} is for a plot, so it must end in one of {', '.join(FORMATS)}.")
-    if not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
-        raise InvalidOption(f"{out} cannot be written. Name a file in a folder that you can write.")
-    return path
 
 
 def draw(simulation: Simulation, name: str, path: Path) -> None:
@@ -59,15 +48,5 @@ def _line(axes: Axes, curve: Curve, name: str, colour: str) -> None:
     axes.plot(curve.questions, curve.errors, color=colour, label=label)
     if curve.good is not None:
         error = np.interp(curve.good, curve.questions, curve.errors)
-        label = f"good after {curve.good:,}"
-        axes.plot(
-            curve.good,
-            error,
-            "o",
-            ms=7,
-            color=colour,
-            mec="white",
-            label=label,
-            clip_on=False,
-            zorder=3,
-        )
+        style: dict[str, Any] = {"color": colour, "mec": "white", "clip_on": False, "zorder": 3}
+        axes.plot(curve.good, error, "o", ms=7, label=f"good after {curve.good:,}", **style)

@@ -21,10 +21,10 @@ class Fit:
 
 
 @dataclass(frozen=True)
-class Finding:
+class AxisSolution:
     """A `Solution` that leaves all work on the whole pool until somebody wants its result.
 
-    `settled` says that the rule is pinned down to neighbouring rows as far as the answers show, so
+    `settled` says that the rule is narrowed to neighbouring rows as far as the answers show, so
     that any further question only searches for something unseen.
     """
 

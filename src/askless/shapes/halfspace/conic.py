@@ -1,4 +1,4 @@
-"""Writing vectors as non-negative mixes of others, in floats. Callers check the results."""
+"""Conic combinations (mixes) by non-negative least squares. Callers check the results."""
 
 import numpy as np
 from scipy.optimize import nnls

@@ -2,9 +2,11 @@
 
 import textwrap
 from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
 
 from askless.base.text import counted, printable
-from askless.lab.diagnosis.findings import Curve, Diagnosis, Drag, Estimate, Simulation
+from askless.lab.diagnosis.findings import Curve, Drag, Estimate, Findings, Simulation
 
 WIDTH, CLASSES_SHOWN = 88, 5
 HEADLINES = {
@@ -13,6 +15,20 @@ HEADLINES = {
     "will not help": "Active labelling will not help much.",
     "unknown": "It is too early to say whether active labelling will help.",
 }
+
+
+class Diagnosis(Findings):
+    """What `diagnose` returns. `str()` gives the report."""
+
+    def __str__(self) -> str:
+        return _report(self)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        fields = asdict(self)
+        del fields["answers"]
+        costs = fields["forecasts"].items()
+        return fields | {"forecasts": [{"max_error": target, **cost} for target, cost in costs]}
 
 
 def percent(share: float) -> str:
@@ -24,7 +40,7 @@ def percent(share: float) -> str:
     return f"{float(f'{100 * share:.{digits}g}'):g}%"
 
 
-def report(found: Diagnosis) -> str:
+def _report(found: Findings) -> str:
     counts = [(found.rows, "row"), (found.questions, "answer"), (found.given, "known label")]
     head = ", ".join(counted(n, what) for n, what in counts if n)
     if found.cause == "all labelled":
@@ -52,7 +68,7 @@ def _about(count: float, most: float) -> str:
     return f"{min(most, float(f'{count:.2g}')):,.0f}"
 
 
-def _reason(found: Diagnosis) -> str:
+def _reason(found: Findings) -> str:
     cost, target = found.forecasts[found.max_error], percent(found.max_error)
     rows = found.rows - found.given
     amount = f"no fewer than about {_about(cost.low, rows)}"
@@ -89,7 +105,7 @@ def _reason(found: Diagnosis) -> str:
     return price + ("" if found.verdict == "helps" else instead)
 
 
-def _costs(found: Diagnosis) -> Iterator[str]:
+def _costs(found: Findings) -> Iterator[str]:
     rows = found.rows - found.given
     included = ", those answered included" if found.questions else ""
     confidence = f"{100 * found.confidence:g}% confidence"
@@ -109,7 +125,7 @@ def _ranged(share: Estimate) -> str:
     return likely if low == high else f"{likely} ({low} to {high})"
 
 
-def _evidence(found: Diagnosis) -> Iterator[tuple[str, str]]:
+def _evidence(found: Findings) -> Iterator[tuple[str, str]]:
     if shares := [f"{label!s:.40}: {_ranged(share)}" for label, share in found.classes.items()]:
         if len(shares) > CLASSES_SHOWN:
             rarest = percent(min(share.likely or 0 for share in found.classes.values()))

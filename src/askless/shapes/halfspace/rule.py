@@ -6,7 +6,8 @@ from decimal import ROUND_FLOOR, Decimal
 import numpy as np
 
 from askless.base.arrays import Floats, Mask
-from askless.shapes.halfspace.frame import EPSILON
+from askless.shapes.halfspace.whitening import EPSILON
+from askless.shapes.rules import digits_of
 
 DIGITS = range(1, 18)
 
@@ -88,13 +89,9 @@ def _inequality(slopes: Floats, cut: float, names: Sequence[str]) -> str:
     sign = np.sign(slopes[slopes != 0][0])
     terms = [
         ("+ " if slope > 0 else "- ")
-        + ("" if abs(slope) == 1 else f"{_number(abs(slope))}*")
+        + ("" if abs(slope) == 1 else f"{digits_of(abs(slope))}*")
         + name
         for slope, name in zip(sign * slopes, names, strict=True)
         if slope
     ]
-    return f"{' '.join(terms)[2:]} {'>=' if sign > 0 else '<='} {_number(sign * cut)}"
-
-
-def _number(value: float) -> str:
-    return repr(float(value) + 0.0).removesuffix(".0")
+    return f"{' '.join(terms)[2:]} {'>=' if sign > 0 else '<='} {digits_of(sign * cut)}"
