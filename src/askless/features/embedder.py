@@ -38,6 +38,7 @@ class Embedder:
         self, kind: Callable[[str], Model], name: str, title: str, cache: Cache, runner: Runner
     ) -> None:
         self._model = model = kind(name)
+        self.name, self.fingerprint = name, model.fingerprint
         self._title, self._cache, self._runner = title, cache, runner
         self._encode = partial(_on_a_worker, kind, name, model.fingerprint)
         self._waited_for: list[None] = []

@@ -4,11 +4,14 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import TypeVar
 
+import polars as pl
+
 from askless.base.arrays import Ints, blocks
 from askless.base.executor import single_threaded_libraries
 from askless.base.progress import track
 from askless.features.cache import Cache
 from askless.features.encode import Features, Views
+from askless.features.featurizer import Featurizer
 from askless.features.inputs import Inputs
 from askless.features.parsing import Parsed
 from askless.tables.table import Table
@@ -28,6 +31,7 @@ class Survey:
         sample = inputs.take(positions[rows])
         with single_threaded_libraries():
             self._features = Features(sample, cache)
+        self.featurizer = Featurizer(inputs.parser, inputs.embeddings, self._features)
 
     def views(self, rows: Ints) -> Views:
         """Any rows of the job."""
@@ -35,7 +39,7 @@ class Survey:
 
     def views_of(self, table: Table) -> Iterator[Views]:
         """The rows of another table with the same columns, in blocks."""
-        return map(self._features.views, self._inputs.of(table))
+        return self.featurizer.views_of(table)
 
     def views_of_texts(self, texts: Sequence[str]) -> Views | None:
         """Texts such as class names, as rows whose other columns are at the sample's mean.
@@ -44,7 +48,8 @@ class Survey:
         """
         if not (texts and self._inputs.parser.texts):
             return None
-        return self._features.text_views(self._inputs.of_texts(texts))
+        parsed = Parsed(len(texts), texts=pl.Series(texts).str.normalize("NFKC"))
+        return self._features.text_views(self._inputs.embeddings.added_to(parsed))
 
     def map(self, work: Callable[[Views], T], rows: Ints) -> list[T]:
         """`work` on one block of these rows after another. It must not hold the pool.
@@ -66,7 +71,7 @@ class Survey:
     def describe(self) -> str:
         """Which columns are used, and how, in one line."""
         scale = "on one scale" if self._features.is_common else "standardised"
-        return self._inputs.parser.describe(self._inputs.how | {"array": scale})
+        return self._inputs.parser.describe(self._inputs.embeddings.describe() | {"array": scale})
 
 
 def _work_on(features: Features, work: Callable[[Views], T], size: int, parsed: Parsed) -> list[T]:

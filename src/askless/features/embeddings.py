@@ -1,0 +1,109 @@
+"""A job's text and image encoders, and their vectors for parsed rows."""
+
+import logging
+import threading
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from askless.base.tasks import Runner
+from askless.base.text import some
+from askless.errors import ModelError
+from askless.features.cache import Cache
+from askless.features.embedder import Embedder, Model
+from askless.features.hub import NO_MODEL, HubUnreachable
+from askless.features.images import ImageEncoder, model_for
+from askless.features.parsing import Parsed, Parser
+from askless.features.text import DEFAULT_MODEL, Encoder
+from askless.schema.options import Options
+
+log = logging.getLogger("askless")
+
+
+class Embeddings:
+    """`text` names the text model, if there is one, and `images` that of each image column.
+
+    A copy, on a worker or in a saved model, keeps the names and loads the models when first used.
+    """
+
+    def __init__(self, parser: Parser, options: Options, cache: Cache, runner: Runner) -> None:
+        def load(kind: Callable[[str], Model], name: str, what: str) -> Embedder | None:
+            try:
+                if name != NO_MODEL:
+                    return Embedder(kind, name, f"Embedding {what}", cache, runner)
+            except HubUnreachable as error:
+                plain = "n-grams" if what == "text" else "pixels"
+                log.warning("%s Going on with %s alone, which costs more questions.", error, plain)
+            return None
+
+        images = [
+            load(ImageEncoder, model_for(options.image_model, column.width), "images")
+            or Embedder(ImageEncoder, NO_MODEL, "Decoding images", cache, runner)
+            for column in parser.images
+        ]
+        text = load(Encoder, options.text_model or DEFAULT_MODEL, "text") if parser.texts else None
+        self.text, self.images = text and text.name, [embedder.name for embedder in images]
+        self._embedders = [*images, *filter(None, [text])]
+        self.fingerprints = [embedder.fingerprint.hex() for embedder in self._embedders]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"text": self.text, "images": self.images, "fingerprints": self.fingerprints}
+
+    @cached_property
+    def _embedders(self) -> list[Embedder]:
+        models: list[tuple[Callable[[str], Model], str]] = [(ImageEncoder, n) for n in self.images]
+        models += [(Encoder, self.text)] if self.text else []
+        embedders = [Embedder(*model, "Embedding", Cache(None), Runner(1)) for model in models]
+        for embedder, fingerprint in zip(embedders, self.fingerprints, strict=True):
+            if embedder.fingerprint.hex() != fingerprint:
+                raise ModelError(f"The files of the model {embedder.name!r} have changed.")
+        return embedders
+
+    @cached_property
+    def _unreadable(self) -> set[str]:
+        return set()
+
+    @property
+    def is_slow(self) -> bool:
+        return bool(self.text or self.images)
+
+    def describe(self) -> dict[str, str]:
+        """How text and images are used."""
+        is_embedded = any(name != NO_MODEL for name in self.images)
+        return {
+            "text": "text (embeddings and n-grams)" if self.text else "text (n-grams)",
+            "image": f"images ({'embeddings' if is_embedded else 'pixels'})",
+        }
+
+    def added_to(self, parsed: Parsed) -> Parsed:
+        embeddings = []
+        for embedder, items in self._inputs(parsed):
+            vectors = embedder.vectors(items)
+            if len(blank := np.flatnonzero(np.isnan(vectors[:, :1]))):
+                self._report_unreadable({items[row] for row in blank})
+                vectors = np.nan_to_num(vectors)
+            embeddings.append(vectors)
+        return replace(parsed, embeddings=embeddings)
+
+    def prepare(self, parsed: Parsed, stop: threading.Event) -> None:
+        """Fills the cache ahead of need."""
+        for embedder, items in self._inputs(parsed):
+            embedder.prepare(items, stop)
+
+    def _inputs(self, parsed: Parsed) -> list[tuple[Embedder, list[str]]]:
+        pairs = [*zip(self._embedders, parsed.images, strict=False)]
+        if self.text and parsed.texts is not None:
+            pairs.append((self._embedders[-1], parsed.texts))
+        return [(embedder, cells.to_list()) for embedder, cells in pairs]
+
+    def _report_unreadable(self, files: set[str]) -> None:
+        if new := sorted(files - self._unreadable - {""}):
+            self._unreadable.update(new)
+            log.warning(
+                "These images are missing or cannot be read, so they count as blank, and their "
+                "labels are guesses unless you give them: %s.",
+                some(new, 20),
+            )
