@@ -8,7 +8,7 @@ import pytest
 import askless
 from askless.job.prefetch import Prefetcher
 from askless.learners.ensemble.learner import Ensemble
-from askless.learners.ensemble.neighbours import Chart
+from askless.learners.ensemble.neighbours import NeighbourIndex
 from tests.helpers import answer, blobs, error
 
 POINTS, TRUTH = blobs(900, spread=1.0)
@@ -84,11 +84,11 @@ def test_an_audit_reads_a_large_pool_about_once(monkeypatch):
     points, truth = blobs(30_000, spread=0.5)
     order = np.argsort(truth)
     points, truth, read = points[order], truth[order], []
-    attach = Chart.attach
+    attach = NeighbourIndex.attach
     monkeypatch.setattr(
-        Chart,
+        NeighbourIndex,
         "attach",
-        lambda atlas, views: read.append(len(views)) or attach(atlas, views),
+        lambda graph, views: read.append(len(views)) or attach(graph, views),
     )
     result = askless.label(points, truth.__getitem__, max_error=0.02)
     assert error(result, truth) <= result.certificate.max_error

@@ -149,7 +149,7 @@ def test_the_ranking_model_matches_logistic_regression_on_differences():
     fit = ranking.fit_ranking(points, None, answers[:0], answers)
     gaps = fit.slope * ranking.POINT_SPREAD * (points[:30] - points[30:])
     reference = LogisticRegression(fit_intercept=False, tol=1e-8).fit(gaps, signs)
-    assert fit.weights[:3] == pytest.approx(reference.coef_[0], abs=0.01)
+    assert fit.utility.weights[:3] == pytest.approx(reference.coef_[0], abs=0.01)
 
 
 def test_the_command_simulates_comparisons_from_a_column_that_is_no_feature(cli):

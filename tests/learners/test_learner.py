@@ -151,4 +151,4 @@ def test_ridge_matches_scikit_learn():
     reference = KernelRidge(alpha=0.1, kernel="precomputed")
     reference.fit(laplace(points[:50], points[:50]), targets)
     expected = reference.predict(laplace(points[50:], points[:50]))
-    assert ridge.scores(ridge.weights(targets), points[50:]) == pytest.approx(expected, abs=1e-4)
+    assert ridge.fit(targets).scores(points[50:]) == pytest.approx(expected, abs=1e-4)

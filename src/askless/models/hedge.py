@@ -5,10 +5,14 @@ from scipy.special import log_softmax, softmax
 
 from askless.base.arrays import Floats, Ints, blocks
 
-BLENDS = 600
+# Random blends that stand for all: their weights are Dirichlet, at this multiple of the prior, and
+# their sharpness is log-uniform in this range.
+BLENDS, CONCENTRATION, SHARPNESS_RANGE = 600, 0.7, (3, 14)
 # Log-odds per unit of score. Questions lie near the boundary and say little about it, so it is
 # fixed; the job's calibration corrects it.
 SHARPNESS = 7.0
+# Added to a probability before its logarithm, so that no one model can rule a class out.
+LEAST_CHANCE = 0.002
 
 
 def hedge(losses: Floats, rate: float) -> Floats:
@@ -74,8 +78,9 @@ def blend(scores: Floats, truth: Ints, relevance: Floats, prior: Floats) -> Floa
     1 is the best one.
     """
     rng = np.random.default_rng(0)
-    sharpness = np.exp(rng.uniform(np.log(3), np.log(14), (BLENDS, 1)))
-    experts = (rng.dirichlet(0.7 * prior, BLENDS) * sharpness).astype(np.float32)
+    low, high = np.log(SHARPNESS_RANGE)
+    sharpness = np.exp(rng.uniform(low, high, (BLENDS, 1)))
+    experts = (rng.dirichlet(CONCENTRATION * prior, BLENDS) * sharpness).astype(np.float32)
     losses = np.zeros(BLENDS)
     for block in blocks(len(truth), 1024):
         chances = log_softmax(scores[block] @ experts.T, axis=1)

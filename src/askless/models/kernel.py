@@ -1,6 +1,6 @@
 """Kernel ridge regression on one-hot labels, with a Laplace or a Matérn kernel."""
 
-from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg
@@ -9,10 +9,9 @@ from askless.base.arrays import Floats, Sparse, blocks
 from askless.base.executor import in_parallel
 from askless.models.geometry import squared_distances
 
-Kernel = Callable[[Floats, Floats], Floats]
-
 WIDTH = 1.4  # the typical distance between two points at unit scale
-TERM_WEIGHT = 0.3
+TERM_WEIGHT = 0.3  # of the n-grams' linear kernel; embeddings tell more than words alone
+CUSP = 0.01  # nearer to a training point than this, Laplace's kernel has no useful gradient
 
 
 def laplace(a: Floats, b: Floats) -> Floats:
@@ -39,52 +38,64 @@ def _overlaps(terms: Sparse) -> Floats:
     return np.asarray(dense @ dense.T + (rare @ rare.T).toarray())
 
 
+@dataclass(frozen=True)
+class KernelModel:
+    """The dual `weights` of the training `points`, and the primal ones of the n-grams."""
+
+    points: Floats
+    weights: Floats
+    term_weights: Floats | None
+    is_matern: bool
+
+    def scores(self, points: Floats, terms: Sparse | None = None) -> Floats:
+        scores = np.empty((len(points), self.weights.shape[1]), dtype=np.float32)
+        kernel = matern if self.is_matern else laplace
+
+        def score(block: slice) -> None:
+            scores[block] = kernel(points[block], self.points) @ self.weights
+
+        in_parallel(score, blocks(len(points), 1024))
+        if terms is not None:
+            scores += TERM_WEIGHT * (terms @ self.term_weights)
+        return scores
+
+    def gradients(self, points: Floats) -> Floats:
+        """At each point, that of its best class's lead over the second. Laplace's kernel only."""
+        values = laplace(points, self.points)
+        ranked = np.argsort(-(values @ self.weights), axis=1)
+        gaps = -np.log(np.maximum(values, 1e-30))
+        pulls = np.where(gaps > CUSP, values, 0) / np.maximum(gaps, CUSP)
+        pulls *= (self.weights[:, ranked[:, 0]] - self.weights[:, ranked[:, 1]]).T
+        return np.asarray(pulls @ self.points - pulls.sum(axis=1, keepdims=True) * points)
+
+
 class Ridge:
     """Also the posterior of a Gaussian process. With `terms`, their linear kernel is added."""
 
     def __init__(
-        self, points: Floats, ridge: float, terms: Sparse | None = None, kernel: Kernel = laplace
+        self, points: Floats, ridge: float, terms: Sparse | None = None, is_matern: bool = False
     ) -> None:
-        self._kernel = kernel
-        self.points = points
-        self._terms = terms
+        self._points, self._terms, self._is_matern = points, terms, is_matern
+        self._kernel = matern if is_matern else laplace
         # In single precision, rounding can leave the kernel of near-equal points indefinite.
         precise = points.astype(np.float64)
-        gram = kernel(precise, precise)
+        gram = self._kernel(precise, precise)
         np.fill_diagonal(gram, 1 + ridge)
         if terms is not None:
             gram += TERM_WEIGHT * _overlaps(terms)
         self._factor = linalg.cholesky(gram, lower=True, overwrite_a=True, check_finite=False)
 
-    def weights(self, targets: Floats) -> Floats:
+    def fit(self, targets: Floats) -> KernelModel:
         solved = linalg.cho_solve((self._factor, True), targets, check_finite=False)
-        return np.ascontiguousarray(solved, dtype=np.float32)
-
-    def scores(self, weights: Floats, points: Floats, terms: Sparse | None = None) -> Floats:
-        scores = np.empty((len(points), weights.shape[1]), dtype=np.float32)
-
-        def score(block: slice) -> None:
-            scores[block] = self._kernel(points[block], self.points) @ weights
-
-        in_parallel(score, blocks(len(points), 1024))
-        if self._terms is not None:
-            scores += TERM_WEIGHT * (terms @ (self._terms.T @ weights))
-        return scores
+        weights = np.ascontiguousarray(solved, dtype=np.float32)
+        term_weights = None if self._terms is None else self._terms.T @ weights
+        return KernelModel(self._points, weights, term_weights, self._is_matern)
 
     def covariance(self, points: Floats) -> Floats:
-        """What is still unknown about the scores of these points, given the training points."""
+        """The posterior covariance of these points' scores."""
         known = linalg.solve_triangular(
-            self._factor.astype(np.float32), self._kernel(points, self.points).T, lower=True
+            self._factor.astype(np.float32), self._kernel(points, self._points).T, lower=True
         )
         prior = self._kernel(points, points)
         np.fill_diagonal(prior, 1)
         return np.asarray(prior - known.T @ known)
-
-    def slopes(self, weights: Floats, points: Floats) -> Floats:
-        """At each point, the direction in which its best class gains on the second (Laplace)."""
-        values = laplace(points, self.points)
-        ranked = np.argsort(-(values @ weights), axis=1)
-        gaps = -np.log(np.maximum(values, 1e-30))
-        pulls = np.where(gaps > 0.01, values, 0) / np.maximum(gaps, 0.01)
-        pulls *= (weights[:, ranked[:, 0]] - weights[:, ranked[:, 1]]).T
-        return np.asarray(pulls @ self.points - pulls.sum(axis=1, keepdims=True) * points)

@@ -16,15 +16,22 @@ SLOPES = np.linspace(0.1, 1.5, 29)
 
 
 @dataclass(frozen=True)
-class Ranking:
-    """A Gaussian approximation to the posterior. `covariance` leaves the terms' weights out."""
+class Utility:
+    """A linear score of the points and the n-grams: the log-odds of the positive class."""
 
     weights: Floats
-    covariance: Floats
-    slope: float
 
     def scores(self, points: Floats, terms: Sparse | None) -> Floats:
         return _scores(self.weights, _design(points), terms)
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """Laplace's approximation of the posterior. `covariance` leaves the n-grams' weights out."""
+
+    utility: Utility
+    covariance: Floats
+    slope: float
 
     def score_covariance(self, points: Floats) -> Floats:
         design = _design(points)
@@ -49,7 +56,7 @@ def fit_ranking(points: Floats, terms: Sparse | None, labels: Sparse, pairs: Spa
     chances = expit(labels @ _scores(weights, design, terms))
     links = labels.T @ labels.multiply((chances * (1 - chances))[:, None])
     hessian = design.T @ (links @ design) + np.eye(design.shape[1])
-    return Ranking(weights, np.linalg.inv(hessian), slope)
+    return Ranking(Utility(weights), np.linalg.inv(hessian), slope)
 
 
 def _design(points: Floats) -> Floats:

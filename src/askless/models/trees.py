@@ -1,6 +1,6 @@
 """Models that read a table column by column: they find sharp rules and bear noise."""
 
-from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,9 +8,7 @@ from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifie
 from sklearn.linear_model import LogisticRegression
 
 from askless.base.arrays import Floats, Ints
-from askless.models.hedge import SHARPNESS
-
-Scorer = Callable[[Floats], Floats]
+from askless.models.hedge import LEAST_CHANCE, SHARPNESS
 
 # The boosted and additive models cost one fit per class, and are weak where classes are many.
 FEW_CLASSES = 8
@@ -35,9 +33,28 @@ class Steps:
         return np.asarray(steps) if len(self._cuts) else np.zeros((len(columns), 1), np.float32)
 
 
-def fit_tables(columns: Floats, labels: Ints, steps: Steps, seed: int) -> dict[str, Scorer]:
-    """Each model's class scores, by name. `labels` run from 0 without a gap."""
-    scorers = {"trees": _fit(ExtraTreesClassifier(50, random_state=seed), columns, labels)}
+@dataclass(frozen=True)
+class ColumnModel:
+    """A fitted scikit-learn classifier, of the columns or of their `steps`.
+
+    A forest's votes are scores as they stand. Other models' log-odds are about right, and only
+    need the scores' scale.
+    """
+
+    classifier: Any
+    is_forest: bool = False
+    steps: Steps | None = None
+
+    def scores(self, columns: Floats) -> Floats:
+        inputs = columns if self.steps is None else self.steps(columns)
+        chances = np.asarray(self.classifier.predict_proba(inputs), dtype=np.float32)
+        return chances if self.is_forest else np.log(chances + LEAST_CHANCE) / SHARPNESS
+
+
+def fit_tables(columns: Floats, labels: Ints, steps: Steps, seed: int) -> dict[str, ColumnModel]:
+    """The models by name. `labels` run from 0 without a gap."""
+    forest = _fit(ExtraTreesClassifier(50, random_state=seed), columns, labels)
+    models = {"trees": ColumnModel(forest, is_forest=True)}
     if labels.max() < FEW_CLASSES:
         boosted = HistGradientBoostingClassifier(
             max_iter=60,
@@ -49,21 +66,13 @@ def fit_tables(columns: Floats, labels: Ints, steps: Steps, seed: int) -> dict[s
             early_stopping=False,
             random_state=seed,
         )
-        scorers["boosted"] = _logged(_fit(boosted, columns, labels))
-        additive = _logged(
-            _fit(LogisticRegression(tol=1e-3, max_iter=2000), steps(columns), labels)
-        )
-        scorers["additive"] = lambda rows: additive(steps(rows))
-    return scorers
+        models["boosted"] = ColumnModel(_fit(boosted, columns, labels))
+        additive = _fit(LogisticRegression(tol=1e-3, max_iter=2000), steps(columns), labels)
+        models["additive"] = ColumnModel(additive, steps=steps)
+    return models
 
 
-def _logged(chances: Scorer) -> Scorer:
-    """These models' log-odds are about right as they stand, and only need the scores' scale."""
-    return lambda rows: np.log(chances(rows) + 0.002) / SHARPNESS
-
-
-def _fit(model: Any, columns: Floats, labels: Ints) -> Scorer:
+def _fit(model: Any, columns: Floats, labels: Ints) -> Any:
     # scikit-learn warns if most labels differ, as they do early on. A forest does not mind copies.
     copies = 2 if 2 * (labels.max() + 1) > len(labels) > 20 else 1
-    model.fit(np.repeat(columns, copies, axis=0), np.repeat(labels, copies))
-    return lambda rows: np.asarray(model.predict_proba(rows), dtype=np.float32)
+    return model.fit(np.repeat(columns, copies, axis=0), np.repeat(labels, copies))

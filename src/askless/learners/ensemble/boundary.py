@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import logit
 
 from askless.base.arrays import Floats, Ints
-from askless.learners.ensemble.neighbours import Placed
+from askless.learners.ensemble.neighbours import Anchored
 from askless.models.geometry import standardised
 from askless.models.hedge import SHARPNESS
 from askless.models.localised import Localised, fit_localised
@@ -22,20 +22,20 @@ class Boundary:
         self._model = model
 
     @classmethod
-    def fit(cls, placed: Placed, labels: Ints) -> "Boundary | None":
-        width = placed.views.points.shape[1]
+    def fit(cls, anchored: Anchored, labels: Ints) -> "Boundary | None":
+        width = anchored.views.points.shape[1]
         if labels.max() != 1 or width > min(MOST_COLUMNS, len(labels) / LEAST_ANSWERS_PER_COLUMN):
             return None
-        return cls(fit_localised(standardised(placed.views.points), labels == 1))
+        return cls(fit_localised(standardised(anchored.views.points), labels == 1))
 
-    def __call__(self, placed: Placed) -> Floats:
-        odds = logit(self._model.chances(standardised(placed.views.points))) / SHARPNESS
+    def __call__(self, anchored: Anchored) -> Floats:
+        odds = logit(self._model.chances(standardised(anchored.views.points))) / SHARPNESS
         return np.asarray(odds[:, None] * [-0.5, 0.5], dtype=np.float32)
 
-    def band(self, placed: Placed, count: int) -> Ints:
-        """The places of the rows whose side is least certain.
+    def band(self, anchored: Anchored, count: int) -> Ints:
+        """The indices of the rows whose side is least certain.
 
         Doubt would not find them: under noise, every row is doubtful.
         """
-        certainty = np.abs(self._model.certainty(standardised(placed.views.points)))
+        certainty = np.abs(self._model.certainty(standardised(anchored.views.points)))
         return np.argsort(certainty, kind="stable")[:count]

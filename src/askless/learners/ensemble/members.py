@@ -7,113 +7,141 @@ from functools import cached_property
 import numpy as np
 
 from askless.base.arrays import Floats, Ints, Sparse
-from askless.learners.ensemble.neighbours import Placed
-from askless.learners.ensemble.nodes import Atlas
-from askless.models import graph
+from askless.learners.ensemble.neighbours import Anchored
+from askless.learners.ensemble.pool_graph import PoolGraph
 from askless.models.geometry import SCALE_SAMPLE, leading_axes, reweighed, unit_scale
-from askless.models.kernel import Ridge, matern
-from askless.models.trees import Scorer, Steps, fit_tables
+from askless.models.graph import smooth, walk
+from askless.models.kernel import KernelModel, Ridge
+from askless.models.trees import ColumnModel, Steps, fit_tables
 
-Member = Callable[[Placed], Floats]
-Fitter = Callable[[Placed, Ints, int], Member]
+Member = Callable[[Anchored], Floats]
+Fitter = Callable[[Anchored, Ints, int], Member]
 
-KERNEL_ROWS = 4000
+KERNEL_ROWS = 4000  # bounds the cubic cost of kernel ridge
 TREE_CELLS = 400_000  # rows × classes, since every node of a tree keeps a count for each class
+# Ridge penalties. Smoothed features are less noisy than raw ones, and n-grams add to the diagonal.
+SMOOTHED_RIDGE, RAW_RIDGE, TEXT_RIDGE = 0.03, 0.1, 0.05
+# The share of a node's features, and of its scores, that diffusion takes from its neighbours.
+FEATURE_DIFFUSION, SCORE_DIFFUSION = 0.8, 0.7
+# Learning the metric reads the whole graph, so it waits until the answers have grown this much.
 FIRST_METRIC, METRIC_GROWTH = 16, 1.25
-# Once labels have stretched the metric, its weakest axes cost time and tell little.
-# With half as many, small clusters of text were lost, and cost a tenth more questions.
+# Gradients at so many nodes set the metric. The floor keeps axes that no answer has used yet.
+GRADIENT_SAMPLE, METRIC_POWER, METRIC_FLOOR = 2000, 0.75, 0.18
+# The metric's weakest axes cost time and tell little, but small clusters of text need this many.
 LEAST_AXES, AXES_PER_CLASS = 160, 2
 
 
 @dataclass(frozen=True)
-class Terrain:
-    """A walk on the nodes, and the nodes smoothed along it."""
+class Diffusion:
+    """A random walk's transition matrix on the k-NN graph, and the features smoothed by it."""
 
-    steps: Sparse
+    transitions: Sparse
     points: Floats
 
 
+@dataclass(frozen=True)
+class GraphMember:
+    """Scores on the graph's nodes. Any other row averages those of its anchors."""
+
+    scores: Floats
+
+    def __call__(self, rows: Anchored) -> Floats:
+        return np.asarray(rows.anchors @ self.scores)
+
+
+@dataclass(frozen=True)
+class KernelMember:
+    model: KernelModel
+
+    def __call__(self, rows: Anchored) -> Floats:
+        return self.model.scores(rows.views.points, rows.views.terms)
+
+
+@dataclass(frozen=True)
+class ColumnMember:
+    model: ColumnModel
+
+    def __call__(self, rows: Anchored) -> Floats:
+        assert rows.views.columns is not None
+        return self.model.scores(rows.views.columns)
+
+
 class Members:
-    def __init__(self, atlas: Atlas, seed: int) -> None:
-        self.atlas = atlas
+    """Fits the models on one graph, and keeps what stays the same from one fit to the next."""
+
+    def __init__(self, graph: PoolGraph, seed: int) -> None:
+        self.graph = graph
         self._seed = seed
-        self._terrains: dict[bytes, Terrain] = {}
+        self._diffusions: dict[bytes, Diffusion] = {}
 
-    def terrain(self, rows: Ints, labels: Ints) -> Terrain:
-        """The graph under a metric that stretches the directions in which the label changes.
+    def diffusion(self, rows: Ints, labels: Ints) -> Diffusion:
+        """Under a metric that stretches the directions in which the label changes.
 
-        The metric is learned anew each time the answers have grown by a quarter.
+        The metric is the average gradient outer product of a kernel model of the answers.
         """
         used, step = 0, FIRST_METRIC
         while step <= min(len(rows), KERNEL_ROWS):
             used, step = step, int(step * METRIC_GROWTH)
         rows, labels = rows[:used], np.unique(labels[:used], return_inverse=True)[1]
         key = np.concatenate([rows, labels]).tobytes()
-        if (terrain := self._terrains.get(key)) is None:
-            points = self.atlas.nodes.points
+        if (diffusion := self._diffusions.get(key)) is None:
+            points = self.graph.nodes.points
             if labels.any():
-                ridge = Ridge(self.atlas.place(rows).views.points, 0.03)
-                slopes = ridge.slopes(ridge.weights(_centred(labels)), points[:2000])
-                metric = reweighed(slopes, power=0.75, floor=0.18)
-                if (width := LEAST_AXES + AXES_PER_CLASS * (labels.max() + 1)) < len(metric):
-                    metric = metric @ leading_axes(points[:SCALE_SAMPLE] @ metric, width)
-                points = points @ metric
-            steps = graph.walk(points, self.atlas.candidates)
-            points = graph.smooth(points, steps, 0.8)
+                points = points @ self._metric(rows, labels)
+            transitions = walk(points, self.graph.candidates)
+            points = smooth(points, transitions, FEATURE_DIFFUSION)
             points -= points.mean(axis=0)
             points *= unit_scale(points)
-            terrain = Terrain(steps, points)
-            self._terrains = {key: terrain}
-        return terrain
+            diffusion = Diffusion(transitions, points)
+            self._diffusions = {key: diffusion}
+        return diffusion
+
+    def _metric(self, rows: Ints, labels: Ints) -> Floats:
+        points = self.graph.nodes.points
+        model = Ridge(self.graph.anchor(rows).views.points, SMOOTHED_RIDGE).fit(_centred(labels))
+        metric = reweighed(model.gradients(points[:GRADIENT_SAMPLE]), METRIC_POWER, METRIC_FLOOR)
+        if (width := LEAST_AXES + AXES_PER_CLASS * (labels.max() + 1)) < len(metric):
+            return np.asarray(metric @ leading_axes(points[:SCALE_SAMPLE] @ metric, width))
+        return metric
 
     def fit(
-        self, rows: Ints, labels: Ints, terrain: Terrain, supplied: Fitter | None = None
+        self, rows: Ints, labels: Ints, diffusion: Diffusion, supplied: Fitter | None = None
     ) -> tuple[dict[str, Member], Ridge]:
-        """The models, and the graph model's ridge. `labels` run from 0 to 1 or more."""
-        atlas, targets = self.atlas, _centred(labels)
-        placed = atlas.place(rows)
-        kept = _spread_over_classes(labels, KERNEL_ROWS)
-        views = placed.views[kept]
-        smoothed = Ridge(placed.anchors[kept] @ terrain.points, 0.03, kernel=matern)
+        """The models, and the graph model's Gaussian process. `labels` run from 0 to 1 or more."""
+        answered, targets = self.graph.anchor(rows), _centred(labels)
+        kept = _stratified(labels, KERNEL_ROWS)
+        views = answered.views[kept]
+        smoothed = Ridge(answered.anchors[kept] @ diffusion.points, SMOOTHED_RIDGE, is_matern=True)
         if supplied is not None:
-            return {"supplied": supplied(placed, labels, self._seed)}, smoothed
+            return {"supplied": supplied(answered, labels, self._seed)}, smoothed
 
-        direct = Ridge(views.points, 0.1 if views.terms is None else 0.05, views.terms)
-        weights = direct.weights(targets[kept])
+        scores = smoothed.fit(targets[kept]).scores(diffusion.points)
+        raw = Ridge(views.points, RAW_RIDGE if views.terms is None else TEXT_RIDGE, views.terms)
+        members: dict[str, Member] = {
+            "graph": GraphMember(self._propagated(scores, rows, targets, diffusion)),
+            "kernel": KernelMember(raw.fit(targets[kept])),
+        }
+        classes, columns = targets.shape[1], answered.views.columns
+        if columns is not None and classes**2 <= TREE_CELLS / 2:
+            kept = _stratified(labels, TREE_CELLS // classes)
+            tables = fit_tables(columns[kept], labels[kept], self._steps, self._seed)
+            members |= {name: ColumnMember(model) for name, model in tables.items()}
+        return members, smoothed
 
-        def kernel(new: Placed) -> Floats:
-            return direct.scores(weights, new.views.points, new.views.terms)
-
-        scores = smoothed.scores(smoothed.weights(targets[kept]), terrain.points)
-        nodes = atlas.node_of[rows]
+    def _propagated(
+        self, scores: Floats, rows: Ints, targets: Floats, diffusion: Diffusion
+    ) -> Floats:
+        """Label propagation from `scores`, with each answered node clamped to its answers' mean."""
+        nodes = self.graph.node_of[rows]
         held, at, answers = np.unique(nodes[nodes >= 0], return_inverse=True, return_counts=True)
         scores[held] = 0
         np.add.at(scores, held[at], targets[nodes >= 0] / answers[at, None])
-        scores = graph.smooth(scores, terrain.steps, 0.7, held)
-
-        members: dict[str, Member] = {
-            "graph": lambda new: new.anchors @ scores,
-            "kernel": kernel,
-        }
-        classes = targets.shape[1]
-        if placed.views.columns is not None and classes**2 <= TREE_CELLS / 2:
-            kept = _spread_over_classes(labels, TREE_CELLS // classes)
-            tables = fit_tables(placed.views.columns[kept], labels[kept], self._steps, self._seed)
-            members |= {name: _on_columns(scorer) for name, scorer in tables.items()}
-        return members, smoothed
+        return smooth(scores, diffusion.transitions, SCORE_DIFFUSION, held)
 
     @cached_property
     def _steps(self) -> Steps:
-        assert self.atlas.nodes.columns is not None
-        return Steps(self.atlas.nodes.columns)
-
-
-def _on_columns(scorer: Scorer) -> Member:
-    def member(new: Placed) -> Floats:
-        assert new.views.columns is not None
-        return scorer(new.views.columns)
-
-    return member
+        assert self.graph.nodes.columns is not None
+        return Steps(self.graph.nodes.columns)
 
 
 def _centred(labels: Ints) -> Floats:
@@ -122,8 +150,8 @@ def _centred(labels: Ints) -> Floats:
     return np.asarray((labels[:, None] == np.arange(classes)) - np.float32(1 / classes))
 
 
-def _spread_over_classes(labels: Ints, limit: int) -> Ints:
-    """At most `limit` places, evenly spaced in time, with the first few of every class."""
+def _stratified(labels: Ints, limit: int) -> Ints:
+    """At most `limit` indices, evenly spaced in time, with the first few of every class."""
     if len(labels) <= limit:
         return np.arange(len(labels))
     order = np.argsort(labels, kind="stable")

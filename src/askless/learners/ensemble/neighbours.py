@@ -1,4 +1,4 @@
-"""Finds any row's nearest nodes. It holds no pool, so it can travel to a worker."""
+"""Approximate k-NN search among the graph's nodes, for rows that are not nodes themselves."""
 
 from dataclasses import dataclass, replace
 
@@ -9,20 +9,20 @@ from askless.features.encode import Views
 from askless.models import graph
 from askless.models.geometry import leading_axes, nearest
 
-# Nodes per cell, nodes searched around a cell's centre, and the axes in which they are searched.
+# Nodes per cell of the inverted index, nodes listed in a cell, and the principal axes searched.
 CELL, CELL_REACH, SKETCH = 300, 1200, 64
 
 
 @dataclass(frozen=True)
-class Placed:
-    """Rows, each with weights over the nodes: all on its own node if it has one."""
+class Anchored:
+    """Rows' features, and weights over their nearest nodes. A node is its own only anchor."""
 
     views: Views
     anchors: Sparse
 
 
-class Chart:
-    """`nodes` are under the `metric` already, and `neighbours` lists each one's nearest."""
+class NeighbourIndex:
+    """An inverted index. `nodes` are under the `metric`; `neighbours` lists each one's nearest."""
 
     def __init__(self, metric: Floats, nodes: Floats, neighbours: Ints) -> None:
         self._metric, self._nodes = metric, nodes
@@ -31,7 +31,7 @@ class Chart:
         self._centres = self._sketches[neighbours[::CELL]].mean(axis=1)
         self._cells = nearest(self._centres, self._sketches, min(CELL_REACH, len(nodes)))
 
-    def attach(self, views: Views) -> Placed:
+    def attach(self, views: Views) -> Anchored:
         """Each row looks for its neighbours only around the centre that is nearest to it."""
         points = views.points @ self._metric
         sketches = points @ self._axes
@@ -40,4 +40,4 @@ class Chart:
         for cell in np.unique(cells):
             here, around = np.flatnonzero(cells == cell), self._cells[cell]
             found[here] = around[nearest(sketches[here], self._sketches[around], found.shape[1])]
-        return Placed(replace(views, points=points), graph.links(points, self._nodes, found))
+        return Anchored(replace(views, points=points), graph.links(points, self._nodes, found))

@@ -1,4 +1,4 @@
-"""Chooses a batch: to cover the pool, or to settle the most doubt."""
+"""Chooses a batch: to cover the pool, or to remove the most expected error."""
 
 import numpy as np
 
@@ -6,7 +6,14 @@ from askless.base.arrays import Floats, Ints
 from askless.models.geometry import squared_distances
 from askless.models.kernel import Ridge
 
-SHORTLIST = 1500
+SHORTLIST = 1500  # candidates for a batch; the time is quadratic in them
+SEED_TRIALS, LLOYD_STEPS = 12, 8  # of greedy k-means++; more find no better centres
+# An answer helps less with a row that is now predicted to be of another class.
+ACROSS_CLASSES = 0.3
+# Keeps the correlation of rows that the answers have already pinned down from being noise.
+VARIANCE_FLOOR = 0.03
+# An answer changes more than its uncertainty says: a sure row's answer hardly moves a model.
+SURPRISE_POWER = 1.5
 
 
 def cover(points: Floats, covered: Floats, count: int, rng: np.random.Generator) -> Ints:
@@ -19,13 +26,13 @@ def cover(points: Floats, covered: Floats, count: int, rng: np.random.Generator)
     seeds = []
     for _ in range(min(count, len(points))):
         odds = squares.astype(np.float64) + 1e-12
-        trials = rng.choice(len(points), 12, p=odds / odds.sum())
+        trials = rng.choice(len(points), SEED_TRIALS, p=odds / odds.sum())
         left = np.minimum(squares, squared_distances(points[trials], points))
         best = left.sum(axis=1).argmin()
         squares = left[best]
         seeds.append(trials[best])
     centres = points[seeds]
-    for _ in range(8):
+    for _ in range(LLOYD_STEPS):
         gaps = squared_distances(points, centres)
         owner = np.where(gaps.min(axis=1) < reach, gaps.argmin(axis=1), -1)
         for centre in np.unique(owner[owner >= 0]):
@@ -43,7 +50,7 @@ def farthest(points: Floats, covered: Floats, count: int) -> Ints:
 
 
 def shortlist(doubt: Floats, size: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
-    """About `size` rows drawn by doubt, and how many rows each one stands for."""
+    """A Poisson sample of about `size` rows in proportion to `doubt`, and their weights."""
     chances = doubt.astype(np.float64) + 1e-12
     for _ in range(10):
         chances = np.minimum(1, chances * size / chances.sum())
@@ -51,36 +58,37 @@ def shortlist(doubt: Floats, size: int, rng: np.random.Generator) -> tuple[Ints,
     return drawn, 1 / chances[drawn]
 
 
-def settles(points: Floats, labels: Ints, fit: Ridge) -> Floats:
-    """How far an answer about each point (rows) would settle each other one (columns).
+def influence(points: Floats, labels: Ints, process: Ridge) -> Floats:
+    """The share of each point's uncertainty (columns) that an answer about another (rows) removes.
 
-    That is as far as their scores still move together, and mostly so if their labels agree now.
-    Points beyond the `labels` have been asked about already, and get a row but no column.
+    It is the cube of their posterior correlation under the Gaussian process. Points beyond the
+    `labels` are pending questions, and get a row but no column.
     """
-    covariance = np.maximum(fit.covariance(points), 0)
-    spread = np.sqrt(np.diag(covariance) + 0.03)
+    covariance = np.maximum(process.covariance(points), 0)
+    spread = np.sqrt(np.diag(covariance) + VARIANCE_FLOOR)
     covariance /= spread
     covariance /= spread[:, None]
     covariance = covariance[:, : len(labels)]
-    effects = covariance * covariance * covariance
-    effects[: len(labels)] *= np.where(labels == labels[:, None], np.float32(1), np.float32(0.3))
-    np.fill_diagonal(effects, 0)
-    return np.asarray(effects)
+    shares = covariance * covariance * covariance
+    agree = labels == labels[:, None]
+    shares[: len(labels)] *= np.where(agree, np.float32(1), np.float32(ACROSS_CLASSES))
+    np.fill_diagonal(shares, 0)
+    return np.asarray(shares)
 
 
-def greedy(effects: Floats, doubt: Floats, stake: Floats, count: int) -> Ints:
-    """The points whose answers would remove the most doubt, their own and others'.
+def greedy(influence: Floats, doubt: Floats, errors: Floats, count: int) -> Ints:
+    """The points whose answers would remove the most expected error, their own and others'.
 
-    `stake` is the doubt of all the rows that a point stands for.
+    `errors` is the expected number among all the rows that a point stands for.
     """
-    effects, pending = effects[: len(doubt)], effects[len(doubt) :]
+    influence, pending = influence[: len(doubt)], influence[len(doubt) :]
     left = np.prod(1 - np.cbrt(np.minimum(pending, 1)), axis=0)
-    stake, surprise = stake.astype(np.float32), doubt**1.5
+    errors, surprise = errors.astype(np.float32), doubt**SURPRISE_POWER
     taken: list[int] = []
     for _ in range(min(count, len(doubt))):
-        gain = surprise * (effects @ (stake * left) + doubt * left)
+        gain = surprise * (influence @ (errors * left) + doubt * left)
         gain[taken] = -1
         taken.append(best := int(gain.argmax()))
-        left *= 1 - np.cbrt(np.minimum(effects[best], 1))
+        left *= 1 - np.cbrt(np.minimum(influence[best], 1))
         left[best] = 0
     return np.array(taken, dtype=np.int64)

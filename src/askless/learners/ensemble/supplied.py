@@ -3,6 +3,7 @@
 import logging
 import warnings
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -14,10 +15,10 @@ from askless.base.arrays import Floats, Ints
 from askless.errors import InvalidOption, ModelError
 from askless.features.encode import Views
 from askless.learners.ensemble.members import Fitter, Member
-from askless.learners.ensemble.neighbours import Placed
+from askless.learners.ensemble.neighbours import Anchored
 from askless.models.convex import ConvexClassifier
 from askless.models.geometry import standardised
-from askless.models.hedge import SHARPNESS
+from askless.models.hedge import LEAST_CHANCE, SHARPNESS
 from askless.models.losses import LOSSES
 
 log = logging.getLogger("askless")
@@ -64,19 +65,18 @@ def fitter(name: str | None, model: Any) -> Fitter | None:
     return None
 
 
-def _fit(name: str, classifier: Any, placed: Placed, labels: Ints, seed: int) -> Member:
+def _fit(name: str, classifier: Any, anchored: Anchored, labels: Ints, seed: int) -> Member:
     rows = np.repeat(np.arange(len(labels)), -(-FOLDS // np.bincount(labels))[labels])
-    inputs, classes = _inputs(placed.views), int(labels.max()) + 1
+    inputs, classes = _inputs(anchored.views), int(labels.max()) + 1
     if len(rows) < TRIAL_ROWS:
         # Some need more rows, as 25 neighbours do. They get as many as they had at the trial.
         with suppress(Exception):
             model = _fitted(name, classifier, inputs[rows], labels[rows], seed)
             _log_odds(model, inputs[:1], classes)
-            return partial(_scores, name, model, classes)
+            return SuppliedMember(name, model, classes)
         rows = np.tile(rows, -(-TRIAL_ROWS // len(rows)))
-    return partial(
-        _scores, name, _fitted(name, classifier, inputs[rows], labels[rows], seed), classes
-    )
+    model = _fitted(name, classifier, inputs[rows], labels[rows], seed)
+    return SuppliedMember(name, model, classes)
 
 
 def _fitted(name: str, classifier: Any, inputs: Floats, labels: Ints, seed: int) -> Any:
@@ -104,19 +104,25 @@ def _inputs(views: Views) -> Floats:
     return standardised(points)
 
 
-def _scores(name: str, model: Any, classes: int, placed: Placed) -> Floats:
-    try:
-        odds = _log_odds(model, _inputs(placed.views), classes)
-        if odds.shape[1] != classes:
-            raise ValueError(f"it gave {odds.shape[1]} scores for {classes} classes")
-    except Exception as error:
-        raise _failure(name, "predict", error) from error
-    return np.asarray(odds / SHARPNESS, dtype=np.float32)
+@dataclass(frozen=True)
+class SuppliedMember:
+    name: str
+    model: Any
+    classes: int
+
+    def __call__(self, rows: Anchored) -> Floats:
+        try:
+            odds = _log_odds(self.model, _inputs(rows.views), self.classes)
+            if odds.shape[1] != self.classes:
+                raise ValueError(f"it gave {odds.shape[1]} scores for {self.classes} classes")
+        except Exception as error:
+            raise _failure(self.name, "predict", error) from error
+        return np.asarray(odds / SHARPNESS, dtype=np.float32)
 
 
 def _log_odds(model: Any, inputs: Floats, classes: int) -> Floats:
     if hasattr(model, "predict_proba"):
-        return np.asarray(np.log(model.predict_proba(inputs) + 0.002))
+        return np.asarray(np.log(model.predict_proba(inputs) + LEAST_CHANCE))
     if hasattr(model, "decision_function"):
         margins = MARGIN_ODDS * model.decision_function(inputs)
         return np.asarray(margins[:, None] * [-0.5, 0.5] if margins.ndim == 1 else margins)

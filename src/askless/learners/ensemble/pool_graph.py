@@ -1,4 +1,4 @@
-"""The rows that the default learner holds in memory, and how all others attach to them."""
+"""The k-NN graph of the rows held in memory, and how all other rows attach to it."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -14,26 +14,27 @@ from askless.base.executor import in_parallel
 from askless.base.progress import track
 from askless.features.encode import Views
 from askless.features.sample import Survey
-from askless.learners.ensemble.neighbours import Chart, Placed
+from askless.learners.ensemble.neighbours import Anchored, NeighbourIndex
 from askless.models.geometry import SCALE_SAMPLE, distances_to, nearest, reweighed, unit_scale
 from askless.pool.pool import Pool
 from askless.tables.table import Table
 
+# Neighbours found once for each node. A learned metric picks the graph's edges among them.
 CANDIDATES = 40
-METRIC_SAMPLE = 20_000
+# Steps from so many nodes to their two nearest are whitened, gently: the floor is thrice the mean.
+METRIC_SAMPLE, WHITENING_FLOOR = 20_000, 3
+BLOCK = 2048  # rows scored at once
 
 Arrays = tuple[NDArray[Any], ...]
-Work = Callable[[Placed], Arrays]
+Work = Callable[[Anchored], Arrays]
 
 
-class Atlas:
-    """The nodes are the distinct rows of the pool's sample; `mass` counts each one's copies."""
+class PoolGraph:
+    """The nodes are the distinct rows of the pool's sample."""
 
     def __init__(self, pool: Pool, survey: Survey) -> None:
         self.pool, self.survey = pool, survey
-        groups, first, self.mass = np.unique(
-            pool.feature_groups[survey.rows], return_index=True, return_counts=True
-        )
+        groups, first = np.unique(pool.feature_groups[survey.rows], return_index=True)
         # Groups are numbered at random, so the first nodes are a fair sample.
         node_of_group = np.full(pool.feature_groups.max() + 1, -1)
         node_of_group[groups] = np.arange(len(groups))
@@ -45,45 +46,45 @@ class Atlas:
         some, near = points[:METRIC_SAMPLE], self.candidates[:METRIC_SAMPLE]
         order = np.argsort(distances_to(some, points, near), axis=1)[:, :2]
         steps = points[np.take_along_axis(near, order, 1)] - some[:, None]
-        self._metric = reweighed(steps.reshape(-1, points.shape[1]), power=-1, floor=3)
+        self._metric = reweighed(steps.reshape(-1, points.shape[1]), -1, WHITENING_FLOOR)
         self._metric *= unit_scale(points[:SCALE_SAMPLE] @ self._metric)
         self.nodes = replace(views, points=points @ self._metric)
 
     def __len__(self) -> int:
-        return len(self.mass)
+        return len(self.nodes)
 
-    def place(self, rows: Ints) -> Placed:
+    def anchor(self, rows: Ints) -> Anchored:
         """Rows of the pool."""
         nodes = self.node_of[rows]
         inside = np.flatnonzero(nodes >= 0)
         shape = len(rows), len(self)
         anchors = sparse.csr_matrix((np.ones(len(inside), "f4"), (inside, nodes[inside])), shape)
         if len(inside) == len(rows):
-            return Placed(self.nodes[nodes], anchors)
-        placed = self._chart.attach(self.survey.views(rows))
+            return Anchored(self.nodes[nodes], anchors)
+        anchored = self.index.attach(self.survey.views(rows))
         outside = sparse.diags((nodes < 0).astype(np.float32))
-        return Placed(placed.views, anchors + outside @ placed.anchors)
+        return Anchored(anchored.views, anchors + outside @ anchored.anchors)
 
     def map(self, work: Work, rows: Ints | Table) -> Arrays:
         """`work` on rows of the pool or of another table, block by block, its arrays joined."""
         if isinstance(rows, Table):
-            return _joined([work(self._chart.attach(v)) for v in self.survey.views_of(rows)])
+            return _joined([work(self.index.attach(v)) for v in self.survey.views_of(rows)])
         is_outside = self.node_of[rows] < 0
         held = rows[~is_outside]
-        parts = in_parallel(lambda block: work(self.place(held[block])), blocks(len(held), 2048))
+        parts = in_parallel(lambda block: work(self.anchor(held[block])), blocks(len(held), BLOCK))
         if not is_outside.any():
             return _joined(parts)
-        parts += self.survey.map(partial(_attached, self._chart, work), rows[is_outside])
+        parts += self.survey.map(partial(_attached, self.index, work), rows[is_outside])
         order = np.argsort(np.argsort(is_outside, kind="stable"))
         return tuple(array[order] for array in _joined(parts))
 
     @cached_property
-    def _chart(self) -> Chart:
-        return Chart(self._metric, self.nodes.points, self.candidates)
+    def index(self) -> NeighbourIndex:
+        return NeighbourIndex(self._metric, self.nodes.points, self.candidates)
 
 
-def _attached(chart: Chart, work: Work, views: Views) -> Arrays:
-    return work(chart.attach(views))
+def _attached(index: NeighbourIndex, work: Work, views: Views) -> Arrays:
+    return work(index.attach(views))
 
 
 def _joined(parts: list[Arrays]) -> Arrays:
