@@ -39,7 +39,7 @@ class Stubborn:
 
 @pytest.fixture
 def stubborn(monkeypatch):
-    monkeypatch.setattr("askless.job.job.learner_for", lambda *_: Stubborn())
+    monkeypatch.setattr("askless.goals.labelling.goal.learner_for", lambda *_: Stubborn())
     # Validity must not depend on the forecasts, so a crude one, which is quicker, will do.
     monkeypatch.setattr(pacing.Prospect, "best_delay", lambda self, cost: (self.free, self.free))
     connect = State.__init__

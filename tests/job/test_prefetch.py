@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import askless
-from askless.job.prefetch import Prefetcher
+from askless.goals.labelling.prefetch import Prefetcher
 from askless.learners.ensemble.learner import Ensemble
 from askless.learners.ensemble.neighbours import NeighbourIndex
 from tests.helpers import answer, blobs, error

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import askless
-from askless.lab.diagnosis.pilot import Pilot
+from askless.goals.pilot import Pilot
 from askless.store.state import State
 from tests.helpers import answer, blobs, tickets
 

@@ -6,14 +6,14 @@ every review replays the same coins on the answers as they stand.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 
 import numpy as np
 
-from askless.base.arrays import Ints, Mask
+from askless.base.arrays import Ints
 from askless.base.randomness import coins
 from askless.certify import ladder, sample
-from askless.schema.questions import SKIPPED, UNKNOWN
+from askless.certify.targets import target_for
+from askless.schema.questions import UNKNOWN
 from askless.schema.records import Claimed, Forecast, Frozen, Posed
 
 
@@ -26,31 +26,6 @@ class Review:
     bound: int | None
 
 
-def faults(labels: Ints, answers: Ints, positive: int | None) -> Mask:
-    """Where an answer counts against its prediction. A skip does, since it might have."""
-    if positive is None:
-        return np.asarray((answers != UNKNOWN) & (answers != labels))
-    return np.asarray((labels != positive) & ((answers == positive) | (answers == SKIPPED)))
-
-
-def errors_allowed(max_error: float, rows: int) -> int:
-    """In exact arithmetic: as floats, 0.29 * 100 is below 29.
-
-    >>> errors_allowed(0.29, 100)
-    29
-    """
-    return int(Fraction(str(max_error)) * rows)
-
-
-def misses_allowed(min_recall: float, found: int) -> int:
-    """
-    >>> misses_allowed(0.95, 38), misses_allowed(0.95, 37)
-    (2, 1)
-    """
-    recall = Fraction(str(min_recall))
-    return int(found * (1 - recall) / recall)
-
-
 def share_of_delta(confidence: float, number: int) -> float:
     """The first claim takes all of delta. Later ones add at most two fifths of it in all."""
     return (1 - confidence) * (1 if number == 1 else 0.2 / 2 ** min(number - 2, 16))
@@ -58,7 +33,7 @@ def share_of_delta(confidence: float, number: int) -> float:
 
 class Audit:
     def __init__(self, claim: Claimed, blocks: Sequence[Frozen], seed: int) -> None:
-        self.claim = claim
+        self.claim, self.target = claim, target_for(claim.positive)
         self.walk = _joined(blocks)
         self._seen = np.repeat([b.seen for b in blocks], [len(b.rows) for b in blocks])
         self._coins = np.concatenate(
@@ -86,12 +61,9 @@ class Audit:
 
     def review(self, answers: Ints) -> Review:
         claim, walk = self.claim, self.walk
-        # A row labelled positive cannot be a missed one, so recall has no question about it.
-        places = np.arange(len(walk.rows))
-        if claim.positive is not None:
-            places = places[walk.labels != claim.positive]
+        places = np.flatnonzero(self.target.exposed(walk.labels))
         rows = walk.rows[places]
-        against = faults(walk.labels[places], answers[rows], claim.positive)
+        against = self.target.faults(walk.labels[places], answers[rows])
         if claim.rates:
             asked, caught = ladder.climb(np.array(claim.rates), self._coins[places], against)
         else:

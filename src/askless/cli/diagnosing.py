@@ -11,7 +11,7 @@ from askless.cli.oracles import Answerer, answerer
 from askless.cli.printing import reporting, say
 from askless.errors import InvalidOption, JobFileError
 from askless.lab.diagnosis import Diagnosis, checked_plot, conclude
-from askless.lab.diagnosis.pilot import Pilot
+from askless.lab.diagnosis.pilot import open_pilot
 from askless.lab.diagnosis.simulation import SECONDS
 from askless.oracles.column import ColumnOracle
 from askless.store.state import State
@@ -50,9 +50,9 @@ def diagnose_file(
         options = who.prepare(table, options) if who else options | {"reuse": True}
         truth = ColumnOracle(table, column, options["classes"], None) if column else None
         with bars.bar("Preparing"):
-            pilot = Pilot(table, path, keep=who is not None, **options)
-        with pilot:
-            is_finished = who is None or answered(pilot, who, bars, lambda: say(PILOT_DONE))
+            opened, pilot = open_pilot(table, path, keep=who is not None, **options)
+        with opened:
+            is_finished = who is None or answered(opened, who, bars, lambda: say(PILOT_DONE))
             with bars.bar("Diagnosing") as update:
                 found = conclude(pilot, truth, seconds, plot, lambda note: update(note, 0, None))
     usage = who.usage() if who else {}
@@ -60,7 +60,7 @@ def diagnose_file(
     if found.simulation:
         say(f"Wrote {plot}." if plot else "To plot the simulation, add --out diagnosis.png")
     elif not is_finished:
-        say(f"The pilot is unfinished. {resuming(pilot)}")
+        say(f"The pilot is unfinished. {resuming(opened)}")
     elif not column and found.cause != "all labelled":
         say(_next_step(file, path, found, {"--job": job, "--max-error": options["max_error"]}))
 

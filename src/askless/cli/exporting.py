@@ -6,7 +6,6 @@ from pathlib import Path
 
 from askless.cli.printing import print_status, reporting, say
 from askless.errors import AsklessError, ModelError
-from askless.forecast.snapshot import Snapshot
 from askless.job.job import Job
 from askless.results.result import Result
 from askless.store.state import State
@@ -50,7 +49,7 @@ def _result(path: Path, out: Path, data: Path | None, check: Check) -> Result:
                     f"{error}{remedy} Or choose a new --out for the ids and the labels on file."
                 ) from error
             say(f"{error}{remedy}\nWriting only the ids and the labels on file.")
-            return Result(state, Snapshot(state, None), None)
+            return Result.on_file(state)
 
 
 def _announce(result: Result, out: Path, as_json: bool) -> None:

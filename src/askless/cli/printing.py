@@ -5,7 +5,6 @@ import logging
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from rich.console import Console, RenderableType
@@ -21,7 +20,6 @@ if TYPE_CHECKING:
 console = Console(stderr=True, markup=False, highlight=False, emoji=False)
 
 BAR_AFTER, LINE_EVERY = 0.4, 10.0
-OF_PICKS = ("best", "leaderboard", "zeta", "regret")
 
 
 def say(note: str) -> None:
@@ -34,11 +32,7 @@ def print_status(
     """`measured` holds what only a simulation can know, such as `true_error`."""
     rule = result.rule if result else None
     if as_json:
-        fields: dict[str, Any] = asdict(status) | measured
-        if status.zeta is None:
-            fields = {name: value for name, value in fields.items() if name not in OF_PICKS}
-        if status.certificate is not None:
-            fields["certificate"]["text"] = str(status.certificate)
+        fields: dict[str, Any] = status.as_json() | measured
         if result and (rule or result.contradiction):
             fields |= {"rule": rule, "contradiction": result.contradiction}
         print(json.dumps(fields, default=str))

@@ -11,7 +11,7 @@ from askless.exchange.forms import CANNOT_TELL, KEY, Reply, keyed_questions
 from askless.job.job import Job
 from askless.oracles.render import SIDES, class_named, offered, verdict
 from askless.schema import limits
-from askless.schema.options import as_label
+from askless.schema.labels import as_label
 from askless.schema.questions import Label, Question
 from askless.schema.spellings import Spellings
 from askless.tables.cells import ERRORS

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from askless.base.arrays import Floats, Ints
+from askless.certify.targets import MaxError, Target, target_for
 from askless.forecast.calibration import Calibration, calibrate
 from askless.forecast.cost import Walk
 from askless.learners.protocol import Belief, Evidence, Fit, Learner, Recollection
@@ -19,7 +20,7 @@ class Snapshot:
 
     def __init__(self, state: State, learner: Learner | None) -> None:
         self.answers = answers = state.answers.copy()
-        self.sought = state.sought
+        self.sought, self.target = state.sought, target_for(state.sought)
         self._learner = learner
         self._posed = list(state.posed)
         past = [Recollection(p.memos, answers[p.rows], p.seen, p.rows) for p in self._posed]
@@ -39,22 +40,22 @@ class Snapshot:
     @cached_property
     def errors(self) -> Calibration:
         """From a doubt to the chance that the label is wrong."""
-        return self._calibrate("doubt")
+        return self._calibrate(MaxError())
 
     @cached_property
     def faults(self) -> Calibration:
         """From `signal` to the chance of a fault: a wrong label, or for recall a sought row."""
-        return self.errors if self.sought is None else self._calibrate("sought")
+        return self.errors if self.sought is None else self._calibrate(self.target)
 
     def signal(self, belief: Belief) -> Floats:
-        return belief.doubt if self.sought is None else belief.sought
+        return self.target.signal(belief)
 
-    def _calibrate(self, field: str) -> Calibration:
+    def _calibrate(self, target: Target) -> Calibration:
         signals, outcomes, ages = [np.zeros(0)], [np.zeros(0, bool)], [np.zeros(0)]
         for posed in self._posed:
-            signal, answers = getattr(posed, field), self.answers[posed.rows]
+            signal, answers = target.signal(posed), self.answers[posed.rows]
             usable = (answers >= 0) & (posed.labels != UNKNOWN) & ~np.isnan(signal)
-            outcome = answers != posed.labels if field == "doubt" else answers == self.sought
+            outcome = target.outcome(posed.labels, answers)
             signals.append(signal[usable])
             outcomes.append(outcome[usable])
             # Audit answers are a random draw from labels that stay, so they never grow stale.
@@ -68,7 +69,7 @@ class Snapshot:
         # Ties are shuffled, or on sorted input the first blocks would be no guide to the rest.
         shuffled = np.random.default_rng(0).permutation(len(belief.labels))
         order = shuffled[np.argsort(self.signal(belief)[shuffled], kind="stable")]
-        return order if self.sought is None else order[belief.labels[order] != self.sought]
+        return order[self.target.exposed(belief.labels[order])]
 
     def walk(self, belief: Belief, weight: float) -> Walk:
         """The audit's path through `belief`, each row of which stands for `weight` rows."""

@@ -2,7 +2,8 @@
 
 import logging
 import os
-from collections.abc import Collection, Hashable, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
@@ -12,25 +13,19 @@ from typing import Any, Self
 
 import numpy as np
 
-from askless.base.text import some
 from askless.errors import InvalidAnswer, InvalidOption, JobFileError
-from askless.forecast.snapshot import Snapshot
-from askless.goals.labelling.planner import next_step
-from askless.goals.pick.panel import Panel, panel_of
-from askless.goals.pick.planner import Contest
-from askless.job.prefetch import Prefetcher
+from askless.goals.protocol import Goal, Setting
+from askless.goals.registry import goal_for
 from askless.job.reconcile import changes, check_positive
 from askless.learners.ensemble.supplied import name_of
-from askless.learners.protocol import Learner
-from askless.learners.registry import learner_for
-from askless.pool.pool import Pool
 from askless.results.overview import for_notebook
 from askless.results.result import Result
 from askless.results.status import Status, status
 from askless.schema import limits
-from askless.schema.options import Options, as_label, as_verdict, resolve
+from askless.schema.labels import as_label, as_verdict
+from askless.schema.options import NAMES, Options, resolve
 from askless.schema.questions import SKIPPED, Answer, Label, Question
-from askless.schema.records import Answered, Compared, Record, Undone
+from askless.schema.records import Answered, Compared, Undone
 from askless.store.answers import ASKED, COPIED, NONE
 from askless.store.state import State
 from askless.tables.loading import load
@@ -137,57 +132,30 @@ class Job:
         zeta: float | None = None,
         reuse: bool = False,
         seed: int | None = None,
+        read_only: bool = False,
+        goal: Callable[[Setting], Goal] = goal_for,
     ) -> None:
-        given = {name: value for name, value in locals().items() if hasattr(Options, name)}
+        given = {name: value for name, value in locals().items() if name in NAMES}
+        given |= {"pick": pick, "votes": votes is not None, "model": name_of(model)}
         self.path = None if path is None else Path(path)
-        self._reuse, self._scheduler = reuse, scheduler
-        self._state = State(self.path)
-        self._snapshot: Snapshot | None = None
-        self._ahead: Prefetcher | None = None
-        self._contest: Contest | None = None
-        self._is_outdated = self._refuted = False
-        try:
-            self._open(data, votes, given | {"pick": pick})
-        except BaseException:
-            self.close()
-            raise
-
-    def _open(self, data: Any, votes: Any, given: dict[str, Any]) -> None:
-        """Everything is checked before anything is written."""
-        state, table, model = self._state, load(data, self._scheduler), given["model"]
-        given["model"] = name_of(model)
-        options = resolve(given, state.options if len(state) else None, table.frame.columns)
-        limits.check_classes(dict.fromkeys(options.classes or []), "classes")
-        if self.path is not None and not len(state) and not os.access(self.path.parent, os.W_OK):
-            raise JobFileError(
-                f"The job file {self.path} cannot be made. Name one in a folder that exists and "
-                "that you can write."
-            )
-        settled = [*state.classes.labels, *(options.classes or [])]
-        table = replace(table, spellings=table.spellings.after(settled))
-        if options.models is not None:
-            self._open_pick(panel_of(data, table, options), votes)
-            return
-        cache = None if self.path is None else self.path.with_name(self.path.name + "-cache")
-        self._pool = pool = Pool(table, options, cache, self._scheduler)
-        self._reuse = self._reuse and pool.is_shown_apart  # else rows are shown by id
-        self._learner: Learner = learner_for(pool, options, model, state.classes.find)
-        records = list(changes(state, pool, options, votes, reuse=self._reuse))
-        if len(pool) != len(state) or options != state.options or model is not None:
-            self._learner.check()
-        state.record(*records)
-        if not options.assume:  # each of a shape's questions follows from the last answer
-            self._ahead = Prefetcher(state, pool, self._learner)
-
-    def _open_pick(self, panel: Panel, votes: Any) -> None:
-        if votes is not None:
-            raise InvalidOption("votes does not apply to a pick, which this job is. Leave it out.")
-        self._pool = panel
-        self._reuse = self._reuse and panel.is_shown_apart
-        records = list(changes(self._state, panel, panel.options, None, reuse=self._reuse))
-        self._contest = Contest(self._state, panel)
-        self._learner = self._contest.experts
-        self._state.record(*self._contest.entering(records))
+        with ExitStack() as undo:
+            self._state = state = undo.enter_context(closing(State(self.path)))
+            if read_only:
+                state.detach()
+            table = load(data, scheduler)
+            options = resolve(given, state.options if len(state) else None, table.frame.columns)
+            limits.check_classes(dict.fromkeys(options.classes or []), "classes")
+            state.journal.check_writable()
+            settled = [*state.classes.labels, *(options.classes or [])]
+            table = replace(table, spellings=table.spellings.after(settled))
+            cache = self.path and self.path.with_name(self.path.name + "-cache")
+            setting = Setting(state, options, table, data, model, cache, scheduler)
+            self.goal = undo.enter_context(closing(goal(setting)))
+            self._pool = pool = self.goal.pool
+            pool.reuse = reuse and pool.is_shown_apart  # else rows are shown by id
+            # Everything is checked before anything is written.
+            state.record(*self.goal.open(list(changes(state, pool, self.goal.options, votes))))
+            self._closing = undo.pop_all()
 
     @property
     def options(self) -> Options:
@@ -215,27 +183,12 @@ class Job:
         state = self._state
         check_positive(state)
         while not (numbers := list(islice(self._servable(held), count))):
-            if not (records := self._plan(count, bool(held))):
+            if not (records := self.goal.step(count, is_shared=bool(held))):
                 break
             state.record(*records)
-        if count == 1 and self._ahead is not None:
-            self._ahead.prepare(state.open, held)
+        if count == 1:
+            self.goal.prepare(held)
         return [self.question(number) for number in numbers]
-
-    def _plan(self, count: int, is_shared: bool) -> list[Record]:
-        """Whoever takes one question at a time should not wait for it, so those are made ahead."""
-        is_open = bool(self._state.open)
-        is_single = is_shared if is_open else count == 1
-        if self._ahead is not None and is_single and (plan := self._ahead.take()):
-            self._snapshot, self._is_outdated = plan.snapshot, True
-            return plan.records
-        if is_open:
-            return []
-        if self._contest is not None:
-            return self._contest.next_step(count)
-        records = next_step(self._state, self._pool, self._current_snapshot(), count)
-        self._report_contradiction()
-        return records
 
     def question(self, id: int) -> Question:
         """The question with this id, open or answered."""
@@ -260,8 +213,9 @@ class Job:
 
     def _servable(self, held: Collection[int]) -> Iterator[int]:
         """The open questions that the budget allows, one for each set of copies."""
-        sheet, room, served = self._state.sheet, self._state.room, set()
-        waiting = sorted(self._state.open, key=lambda number: number not in held)
+        view = self.goal.view()
+        sheet, room, served = view.sheet, view.room, set()
+        waiting = sorted(view.open, key=lambda number: number not in held)
         for number in waiting:
             rows = list(sheet.questions[number - 1])
             kind = tuple(self._pool.groups[rows]) if len(waiting) > 1 else ()
@@ -271,18 +225,6 @@ class Job:
                 room -= is_new
                 if number not in held:
                     yield number
-
-    def _report_contradiction(self) -> None:
-        if self._refuted or not self.options.assume or not self._current_snapshot().fit.conflict:
-            return
-        self._refuted = True
-        answers = self._current_snapshot().contradiction(self._pool)
-        log.warning(
-            "No %s fits the answers about the rows %s. They are kept, and the default learner "
-            "goes on. If one was a slip, correct it and the assumption returns.",
-            self.options.assume,
-            some([" against ".join(map(repr, rows)) for rows in answers], 30),
-        )
 
     def tell(self, question: int, answer: object, *, by: str | None = None) -> None:
         """Records an answer, durably. Another answer later is a correction.
@@ -300,7 +242,7 @@ class Job:
             return
         verdict = as_verdict(answer)
         if self._state.sheet.standing(rows).value != (SKIPPED if verdict is None else verdict):
-            self._record(Compared(int(question), verdict, by))
+            self._state.record(Compared(int(question), verdict, by))
 
     def skip(self, question: int, *, by: str | None = None) -> None:
         """Says that the question cannot be answered. A skipped row gets no label."""
@@ -325,15 +267,15 @@ class Job:
         if code is None and label is not None:
             self._admit(label)
         copies = []
-        if self._reuse:
+        if self._pool.reuse:
             twins = np.flatnonzero(self._pool.twins == self._pool.twins[row])
             copies = twins[np.isin(sheet.origins[twins], (NONE, COPIED)) & (twins != row)].tolist()
-        self._record(Answered(question, row, label, copies, by))
+        self._state.record(Answered(question, row, label, copies, by))
 
     def _admit(self, label: Label) -> None:
-        """Checks a new class. A pick's answers may be free text, so it can have any number."""
+        """Checks a new class."""
         classes, sheet = self._state.classes, self._state.sheet
-        others = 0 if self.options.models else len(classes.labels)
+        others = 0 if self.options.is_free_text else len(classes.labels)
         reason = limits.objection(label, others)
         if others >= limits.UNREPEATED:
             said = sheet.answers[(sheet.origins == ASKED) & (sheet.answers >= 0)]
@@ -349,15 +291,11 @@ class Job:
         """Takes back the last answer, skip or correction, of anyone or `by`. False if none."""
         if not self._state.latest(by):
             return False
-        self._record(Undone(by))
+        self._state.record(Undone(by))
         return True
 
-    def _record(self, answer: Answered | Compared | Undone) -> None:
-        self._state.record(answer)
-        self._is_outdated = True
-
     def status(self) -> Status:
-        return status(self._state)
+        return status(self._state, self.goal.summary())
 
     def _repr_html_(self) -> str:
         return for_notebook(self.status())
@@ -372,8 +310,7 @@ class Job:
 
     def result(self) -> Result:
         """The labels as they stand. Works at any moment, and changes no later question."""
-        picked = self._contest.standing() if self._contest else None
-        return Result(self._state, self._current_snapshot(), self._pool, picked)
+        return Result(self._state, self.goal.deliver(), self._pool)
 
     def show(self, question: Question) -> list[dict[str, Any]]:
         """For each of the question's rows, the cells that an oracle may see."""
@@ -389,16 +326,11 @@ class Job:
 
     def likely(self, question: Question, count: int = 9) -> list[Label]:
         """A short list of classes for the question, sorted by name so that none stands out."""
-        fit = (self._snapshot or self._current_snapshot()).fit  # a fit one batch old will do
-        codes = fit.likely(self._rows_asked(question.id)[0], count)
+        codes = self.goal.likely(self._rows_asked(question.id)[0], count)
         return sorted((self._state.classes.labels[code] for code in codes), key=str)
 
     def close(self) -> None:
-        if hasattr(self, "_pool"):
-            self._pool.close()
-        if self._ahead is not None:
-            self._ahead.close()
-        self._state.close()
+        self._closing.close()
 
     def __enter__(self) -> Self:
         return self
@@ -411,11 +343,6 @@ class Job:
         if Path(path).exists():
             raise JobFileError(f"{path} exists already, and is never overwritten. Choose another.")
         self._state.journal.copy_to(Path(path))
-
-    def _current_snapshot(self) -> Snapshot:
-        if self._snapshot is None or self._is_outdated:
-            self._snapshot, self._is_outdated = Snapshot(self._state, self._learner), False
-        return self._snapshot
 
     def _rows_asked(self, question: object) -> tuple[int, ...]:
         questions = self._state.sheet.questions

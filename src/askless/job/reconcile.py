@@ -24,15 +24,13 @@ from askless.store.state import State
 log = logging.getLogger("askless")
 
 
-def changes(
-    state: State, pool: Pool, options: Options, votes: Any, *, reuse: bool
-) -> Iterator[Record]:
+def changes(state: State, pool: Pool, options: Options, votes: Any) -> Iterator[Record]:
     """Aligns the pool with the job's rows. Opening twice on the same input changes nothing."""
     is_new = len(state) == 0
     columns = _identifying(pool, options) if is_new else state.columns
     contents = pool.align(state.ids, state.contents, columns)
     if pool.confusable is not None:
-        _refuse_confusion(state, pool, pool.confusable, reuse=reuse)
+        _refuse_confusion(state, pool, pool.confusable)
         yield Moved([pool.id_of(row) for row in range(len(state))])
     if state.claims and options.confidence > state.options.confidence:
         log.warning(
@@ -50,7 +48,7 @@ def changes(
             refuse_strays(pool.table.grid, pool.positions[len(state) :], pool.table.name)
         yield RowsAdded(columns, contents, _new_ids(pool, len(state)))
     if options.known is not None:
-        is_pick = options.models is not None
+        is_pick = options.is_free_text
         labels = read_labels(pool.table, options.known, "known", options.classes, is_pick=is_pick)
         changed = {
             row: label
@@ -75,7 +73,7 @@ def _identifying(pool: Pool, options: Options) -> list[str]:
     return [*(options.predicted or []), *filter(None, [options.scores])]
 
 
-def _refuse_confusion(state: State, pool: Pool, kinds: Ints, *, reuse: bool) -> None:
+def _refuse_confusion(state: State, pool: Pool, kinds: Ints) -> None:
     """Equal rows can have different labels, so those that the job has told apart must not swap."""
     marks = np.full(len(pool), UNKNOWN)
     for block in state.frozen:
@@ -83,7 +81,7 @@ def _refuse_confusion(state: State, pool: Pool, kinds: Ints, *, reuse: bool) -> 
     named = [row for rows in state.sheet.questions for row in rows]
     touched = np.union1d(np.flatnonzero(state.sheet.origins), named).astype(int)
     marks[touched] = UNKNOWN - 1 - touched
-    if reuse:  # the oracle sees equal rows alike, so only answers that differ tell them apart
+    if pool.reuse:  # the oracle sees equal rows alike, so only answers that differ tell them apart
         marks = np.pad(state.answers, (0, len(pool) - len(state)), constant_values=UNKNOWN)
         kinds = np.where(marks == UNKNOWN, -1, kinds)
     distinct = np.unique(np.column_stack([kinds, marks])[kinds >= 0], axis=0)[:, 0]

@@ -12,8 +12,8 @@ from typing import Any, TypeAlias
 
 from askless.errors import InvalidOption
 from askless.job.job import Job
+from askless.schema.labels import as_label
 from askless.schema.limits import AT_ONCE
-from askless.schema.options import as_label
 from askless.schema.questions import Label, Question
 
 Tell: TypeAlias = Callable[[Question, object], None]

@@ -13,7 +13,8 @@ import numpy as np
 from askless.base.randomness import stream
 from askless.errors import InvalidData, InvalidOption
 from askless.job.job import Job
-from askless.schema.questions import Label, Question, loosely
+from askless.schema.labels import loosely
+from askless.schema.questions import Label, Question
 
 T = TypeVar("T")
 

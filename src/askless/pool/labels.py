@@ -9,8 +9,8 @@ import polars as pl
 from askless.errors import InvalidAnswer, InvalidData
 from askless.pool.predictions import Coded, label_in
 from askless.schema import limits
+from askless.schema.labels import gist
 from askless.schema.questions import Label
-from askless.schema.spellings import gist
 from askless.tables.cells import undefused
 from askless.tables.table import RESULT_COLUMNS, Table
 

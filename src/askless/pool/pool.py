@@ -52,6 +52,8 @@ class Pool:
         self.positions: Ints = np.arange(len(table))
         #: If rows had to be found by content: a number for each set of equal rows, else -1.
         self.confusable: Ints | None = None
+        #: Whether rows that the oracle is shown alike share an answer.
+        self.reuse = False
         self._options = options
         self._cache, self._reader = Cache(cache), Reader(table, scheduler)
         self._hashes: dict[tuple[str, ...], Hashes] = {}

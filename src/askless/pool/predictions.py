@@ -10,9 +10,8 @@ import polars as pl
 
 from askless.base.arrays import Ints
 from askless.errors import InvalidAnswer, InvalidData
-from askless.schema.options import as_label
+from askless.schema.labels import as_label, gist, number_in, plain
 from askless.schema.questions import Label
-from askless.schema.spellings import gist, plain
 from askless.tables.cells import ERRORS
 from askless.tables.table import Table
 
@@ -81,21 +80,14 @@ def label_in(cell: object) -> Label | None:
     return None if label in ERRORS else label
 
 
-def _number(label: Label | None) -> float | None:
-    try:
-        return float(label)  # type: ignore[arg-type]
-    except (TypeError, ValueError):
-        return None
-
-
 def _fractions(labels: Iterable[Label | None]) -> list[Label | None]:
-    return [label for label in labels if (_number(label) or 0) % 1 > 0]
+    return [label for label in labels if (number_in(label) or 0) % 1 > 0]
 
 
 def unify(counts: Counter[Label], declared: Sequence[Label], table: Table) -> dict[Label, Label]:
     """For each spelling, its class's usual one. Where "01" is a class, "1" stays text beside it."""
     typed = {label: plain(label) for label in counts}
-    padded = {_number(label) for label in typed.values() if isinstance(label, str)}
+    padded = {number_in(label) for label in typed.values() if isinstance(label, str)}
     typed = {label: str(same) if same in padded else same for label, same in typed.items()}
     merged: Counter[Label] = Counter()
     for label, rows in counts.items():

@@ -4,7 +4,6 @@ from collections import Counter
 
 from askless.base.display import Html, table, tag
 from askless.base.text import printable
-from askless.goals.pick.leaderboard import HEADER
 from askless.results.status import Status
 from askless.results.tally import Tally
 
@@ -17,7 +16,7 @@ def remarks(status: Status) -> list[str]:
     lines = [*status.choice(), *status.caveats(), status.counts(), *status.estimates()]
     if status.certificate is None and status.verdict() != "Not certified.":
         lines.append(status.verdict().removeprefix("Not certified. "))
-    return list(map(printable, [*lines, *status.about_models()]))
+    return list(map(printable, [*lines, *status.footnotes()]))
 
 
 def thinned(curve: list[tuple[int, float]]) -> list[tuple[int, float]]:
@@ -31,8 +30,8 @@ def for_notebook(status: Status, rule: str | None = None, tally: Tally | None = 
     verdict = tag("strong", "Certified. " if certificate else "Not certified.")
     lines = [*([f"Rule: {rule}"] if rule else []), *remarks(status)]
     parts = [tag("div", verdict, certificate), *(tag("div", line) for line in lines)]
-    if board := status.board():
-        parts += [table(HEADER, board.cells(), style=spaced), tag("div", BOARD_CAPTION)]
+    if listing := status.listing():
+        parts += [table(listing.header, listing.rows, style=spaced), tag("div", listing.caption)]
     elif tally and tally.classes:
         body = ([name, *tally.line(rows)] for name, rows in _largest(tally))
         parts.append(table(["class", "rows", *tally.sources], body, style=spaced))

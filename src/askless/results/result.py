@@ -13,25 +13,24 @@ from numpy.typing import NDArray
 
 from askless.base.arrays import Floats, Ints
 from askless.base.text import counted
-from askless.certify.claims import audit_in_force, certificate
 from askless.errors import ModelError
 from askless.forecast.snapshot import Snapshot
-from askless.goals.pick.experts import Weighing
-from askless.goals.pick.leaderboard import Leaderboard, leaderboard
+from askless.goals.labelling.delivery import deliver
+from askless.goals.protocol import Delivery
+from askless.goals.registry import summary_of
 from askless.pool.pool import Pool
 from askless.results.overview import for_notebook
-from askless.results.status import status
+from askless.results.status import WithFindings, status
 from askless.results.tally import Tally
-from askless.schema.questions import SKIPPED, UNKNOWN, Label
-from askless.schema.records import Ranked
-from askless.store.answers import ASKED, COPIED, GIVEN
+from askless.schema.questions import SKIPPED, UNKNOWN
+from askless.store.answers import ASKED, GIVEN
 from askless.store.state import State
 from askless.tables import export, files
 from askless.tables.loading import load
 from askless.tables.table import RESULT_COLUMNS, Table
 
 
-class Result:
+class Result(WithFindings):
     """One label per row, in input order.
 
     Attributes
@@ -59,81 +58,38 @@ class Result:
         With an online method: the expected mistakes of its online predictions, less `best`'s.
     """
 
-    def __init__(
-        self,
-        state: State,
-        snapshot: Snapshot,
-        pool: Pool | None,
-        picked: tuple[Ranked, Weighing] | None = None,
-    ) -> None:
-        """Without a pool there is no model, and only the labels in the job file are given."""
-        ranking = picked[0] if picked else state.ranking
-        self._weighing = picked[1] if picked else None
-        codes, answers = state.answers.copy(), state.answers
-        doubt: Floats = np.zeros(len(codes))
-        inferred = state.sheet.origins == COPIED
-        if audit := audit_in_force(state):
-            unasked = answers[audit.walk.rows] == UNKNOWN
-            frozen = audit.walk.rows[unasked]
-            codes[frozen], doubt[frozen] = audit.walk.labels[unasked], audit.walk.doubt[unasked]
-        free = np.flatnonzero(codes == UNKNOWN)
-        has_models = bool(picked or state.options.predicted)
-        if pool is not None and len(free) and (has_models or len(snapshot.evidence.rows)):
-            belief = (self._weighing or snapshot.fit).judge(free)
-            codes[free], doubt[free] = belief.labels, belief.doubt
-        self.rule: str | None = None
-        self.positive: Label | None = None
-        self.contradiction: list[tuple[Hashable, ...]] = []
-        if pool is not None and state.options.assume and len(snapshot.evidence.rows):
-            self.contradiction = snapshot.contradiction(pool)
-            if (theory := snapshot.fit.theory) is not None:
-                self.rule = theory.rule()
-                self.positive = state.classes.values(np.array([theory.positive])).tolist()[0]
-                forced = np.flatnonzero(theory.inferred() & (answers == UNKNOWN))
-                # A frozen label stays, even where later answers force the other one.
-                forced = forced[snapshot.fit.judge(forced).labels == codes[forced]]
-                inferred[forced], doubt[forced] = True, 0
-        risk = doubt if picked else snapshot.errors.risk(doubt)
-        confidence = np.where(answers == UNKNOWN, 1 - risk, 1.0)
+    def __init__(self, state: State, delivery: Delivery, pool: Pool | None) -> None:
+        codes, answers, origins = delivery.labels, state.answers, state.sheet.origins
+        confidence = np.where(answers == UNKNOWN, 1 - delivery.risk, 1.0)
         source = np.select(
-            [answers == SKIPPED, inferred, answers == UNKNOWN, state.sheet.origins == GIVEN],
+            [answers == SKIPPED, delivery.inferred, answers == UNKNOWN, origins == GIVEN],
             ["skipped", "inferred", "predicted", "given"],
             "asked",
         )
         rows: Ints = np.arange(len(codes)) if pool is None else np.argsort(pool.positions)
-        self._classes = deepcopy(state.classes)
-        if has_models:
-            self._classes.respell(np.unique(answers[state.sheet.origins == ASKED]))
-        self._snapshot = snapshot
+        self._classes, self._fit = deepcopy(state.classes), delivery.fit
+        if state.options.predicted or state.options.models:
+            self._classes.respell(np.unique(answers[origins == ASKED]))
         self.pool, self.options, self.job_path = pool, state.options, state.path
         self._table = _ids_table(state.ids) if pool is None else pool.table
-        self._scheduler = None if pool is None else pool.scheduler
         self.labels: NDArray[Any] = self._classes.values(codes[rows])
         self.source: NDArray[np.str_] = source[rows]
         self.confidence: Floats = np.where(codes < 0, np.nan, confidence)[rows]
-        self.questions = state.told
-        on_file = status(state)
-        self.certificate = certificate(state, ranking) if picked else on_file.certificate
-        entry = state.entry
-        self.leaderboard: Leaderboard | None = None
-        if entry and ranking:
-            self.leaderboard = leaderboard(entry, ranking, answers)
-        self.best = self.leaderboard[0].model if self.leaderboard else None
-        self.zeta = on_file.zeta
-        self.regret = ranking.regret if ranking else None
-        self.status = replace(
-            on_file,
-            certificate=self.certificate,
-            best=self.best,
-            leaderboard=self.leaderboard,
-            regret=self.regret,
-        )
-        self.curve = list(state.curve)
+        self.rule, self.positive = delivery.rule, delivery.positive
+        self.contradiction = list(delivery.contradiction)
+        self.status, self.curve = status(state, delivery.summary), list(state.curve)
+        self.questions, self.certificate = self.status.questions, self.status.certificate
+        self.findings = self.status.findings
+
+    @classmethod
+    def on_file(cls, state: State) -> "Result":
+        """The ids and the labels that the job file holds, where its rows cannot be had."""
+        return cls(state, deliver(state, Snapshot(state, None), None, summary_of(state)), None)
 
     def __repr__(self) -> str:
         proved = self.certificate or "Not certified."
         rule = f" Rule: {self.rule}." if self.rule else ""
-        rule += f" Pick: {self.best!r}." if self.status.board() else ""
+        rule += "".join(f" {line}" for line in self.status.choice())
         counts = f"{counted(len(self.labels), 'row')}, {counted(self.questions, 'question')}"
         return f"<Result: {counts}.{rule} {proved}>"
 
@@ -142,14 +98,12 @@ class Result:
 
     def predict(self, new: Any) -> NDArray[Any]:
         """Labels for other rows with the same columns. The certificate does not cover them."""
-        if self._weighing is not None:
-            return self._classes.values(self._weighing.predict(load(new)))
-        if not len(self._snapshot.evidence.rows):
+        if self._fit is None:
             raise ModelError("There is no model yet: answer at least one question first.")
         table, own = load(new), self._table.frame.columns
         if isinstance(new, list | tuple) and table.frame.columns == ["text"] and len(own) == 1:
             table = replace(table, frame=table.columns().rename({"text": own[0]}))
-        return self._classes.values(self._snapshot.fit.predict(table))
+        return self._classes.values(self._fit().predict(table))
 
     def to_frame(self) -> Any:
         """The input's columns, plus `askless_label`, `askless_source` and `askless_confidence`.
@@ -164,7 +118,8 @@ class Result:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes `to_frame()` as .csv, .tsv, .xlsx, .parquet or .jsonl, all or nothing."""
         files.check_destination(Path(path), self._table.path, self.job_path)
-        export.save(self._table, self._added(), Path(path), self._scheduler)
+        scheduler = None if self.pool is None else self.pool.scheduler
+        export.save(self._table, self._added(), Path(path), scheduler)
 
     def _added(self) -> pl.DataFrame:
         unlabelled = np.flatnonzero(np.isnan(self.confidence) & (self.source != "skipped"))

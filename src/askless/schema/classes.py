@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from askless.base.arrays import Ints
-from askless.schema.questions import Label, loosely
+from askless.schema.labels import loosely, number_in
+from askless.schema.questions import Label
 
 
 class Classes:
@@ -27,7 +28,7 @@ class Classes:
         if label in self._codes:
             return self._codes[label]
         if isinstance(label, str):
-            value = _spelled(label)
+            value = number_in(label)
             return None if value is None else self._codes.get(value)
         return self._spelling.get(label)
 
@@ -42,7 +43,7 @@ class Classes:
         if label not in self._codes:
             self._codes[label] = code
             self._alike.setdefault(loosely(str(label)), code)
-            if isinstance(label, str) and (value := _spelled(label)) is not None:
+            if isinstance(label, str) and (value := number_in(label)) is not None:
                 self._spelling.setdefault(value, code)
         return code
 
@@ -51,7 +52,7 @@ class Classes:
         kinds = {type(self.labels[code]) for code in answered if code >= 0}
         if len(kinds) == 1 and (kind := kinds.pop()):
             for code, label in enumerate(self.labels):
-                value = _spelled(label) if isinstance(label, str) else label
+                value = number_in(label) if isinstance(label, str) else label
                 if value is not None and np.isfinite(value):
                     same = kind(label if kind is str else value)
                     self.labels[code] = same if self.find(same) == code else label
@@ -62,7 +63,7 @@ class Classes:
 
     def has_names(self) -> bool:
         """Whether some class is a word, and not a number or a boolean."""
-        return any(isinstance(label, str) and _spelled(label) is None for label in self.labels)
+        return any(isinstance(label, str) and number_in(label) is None for label in self.labels)
 
     def values(self, codes: Ints) -> NDArray[Any]:
         """The labels for some numbers. The array holds objects if types mix or a label is None."""
@@ -71,11 +72,3 @@ class Classes:
         kinds = {type(label) for label in labels}
         plain = kinds in ({str}, {bool}) or kinds <= {int, float}
         return np.array(labels, dtype=None if plain else object)[at]
-
-
-def _spelled(text: str) -> float | None:
-    """The number or boolean that the text spells, if any."""
-    try:
-        return float({"true": "1", "false": "0"}.get(text.lower(), text))
-    except ValueError:
-        return None

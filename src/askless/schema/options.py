@@ -1,14 +1,14 @@
 """A job's options: their rules, and which of them a resumed job keeps."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, fields, replace
 from numbers import Integral, Real
 from typing import Any
-from unicodedata import normalize
 
 import numpy as np
 
-from askless.errors import InvalidAnswer, InvalidOption
+from askless.errors import InvalidOption
+from askless.schema.labels import as_label
 from askless.schema.questions import Label
 
 TARGET = ("max_error", "min_recall")
@@ -49,10 +49,23 @@ class Options:
     mistakes: int | None = None
     zeta: float | None = None
 
+    @property
+    def kind(self) -> str:
+        """Which goal these options call for."""
+        return "label" if self.models is None else "pick"
+
+    @property
+    def is_free_text(self) -> bool:
+        """Whether answers may all differ, as those of generative models in a pick do."""
+        return self.models is not None
+
     def goal(self) -> dict[str, Any]:
         """What is to be certified. Another goal needs another claim."""
         goal = {name: getattr(self, name) for name in (*TARGET, "confidence")}
         return goal | {"positive": self.positive if self.min_recall else None}
+
+
+NAMES = {field.name for field in fields(Options)}
 
 
 def resolve(given: dict[str, Any], saved: Options | None, columns: list[str]) -> Options:
@@ -88,6 +101,7 @@ def resolve(given: dict[str, Any], saved: Options | None, columns: list[str]) ->
         wanted = [*given.get("features", []), *given.get("models", [])]
         still = [name for name in hidden if name in columns and name not in wanted]
         given["ignore"] = list(dict.fromkeys([*still, *given.get("ignore", [])])) or None
+    given.pop("votes", None)
     options = Options(**(kept | given))
     if options.max_error is not None and options.min_recall is not None:
         raise InvalidOption("Give max_error or min_recall, not both: a job certifies one of them.")
@@ -111,8 +125,7 @@ def _check_kind(given: dict[str, Any], saved: Options | None) -> None:
             "its answers can come along as known labels."
         )
     unfit = [name for name in NOT_FOR_PICKS if name in given]
-    if given.get("compare"):
-        unfit.append("compare")
+    unfit += [name for name in ("compare", "votes") if given.get(name)]
     if unfit:
         raise InvalidOption(
             f"{unfit[0]} does not apply to a pick, which this job is. Leave it out"
@@ -151,7 +164,7 @@ def _checked(name: str, value: Any) -> Any:
             require(value in METHODS, f"one of {', '.join(METHODS)}")
         case "assume":
             require(value in (*SHAPES, "none"), f"one of {', '.join(SHAPES)} or none")
-        case "certify" | "compare" | "pick":
+        case "certify" | "compare" | "pick" | "votes":
             require(isinstance(value, bool | np.bool_), "True or False")
             return bool(value)
         case "classes":
@@ -166,36 +179,3 @@ def _checked(name: str, value: Any) -> Any:
             return [str(column) for column in ([value] if is_one else value)]
     require(isinstance(value, str | int) or hasattr(value, "__fspath__"), "a name")
     return str(value)
-
-
-def as_label(answer: object) -> Label | None:
-    """The plain Python value of an answer; None if it says nothing, as NaN and blank text do.
-
-    >>> as_label(np.int64(3)), as_label(float("nan")), as_label(" ")
-    (3, None, None)
-    """
-    if isinstance(answer, np.generic | np.ndarray) and answer.ndim == 0:
-        answer = answer.item()
-    if answer is None or type(answer).__name__ == "NAType":
-        return None
-    if isinstance(answer, str):
-        return normalize("NFC", answer).strip() or None
-    if isinstance(answer, float) and np.isnan(answer):
-        return None
-    if isinstance(answer, int | float):
-        return answer
-    raise InvalidAnswer(
-        f"{answer!r:.60} cannot be a label: it must be a string, a number or a boolean, "
-        "or None to skip the row."
-    )
-
-
-def as_verdict(answer: object) -> bool | None:
-    """The answer to a comparison."""
-    verdict = as_label(answer)
-    if verdict not in (True, False, None):
-        raise InvalidAnswer(
-            f"{answer!r:.60} does not answer a comparison. Give True if the first row is at least "
-            "as positive as the second, False if it is less so, or None if you cannot tell."
-        )
-    return None if verdict is None else bool(verdict)

@@ -3,7 +3,6 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import TypeAlias
-from unicodedata import normalize
 
 Label: TypeAlias = str | int | float | bool
 
@@ -34,8 +33,3 @@ class Answer:
     question: Question
     value: Label | None
     by: str | None
-
-
-def loosely(label: str) -> str:
-    """Labels that agree in this form may well be one class, typed in two ways."""
-    return normalize("NFKC", label).casefold().removesuffix(".")

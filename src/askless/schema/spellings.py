@@ -1,34 +1,16 @@
 """Labels that were typed in several ways, such as `Spam`, `SPAM` and `spam.`, are one class."""
 
 import logging
-import re
 from collections.abc import Iterable, Mapping
 from copy import deepcopy
 
 from askless.errors import InvalidData
-from askless.schema.questions import Label, loosely
+from askless.schema.labels import gist
+from askless.schema.questions import Label
 
 log = logging.getLogger("askless")
 
-WHOLE = re.compile(r"-?(0|[1-9]\d{0,14})(\.0+)?")
 NOTED = 6
-
-
-def plain(label: Label) -> Label:
-    """A whole number or a boolean as itself, however a file spelled it.
-
-    >>> [plain(label) for label in ("1", "1.0", 1.0, "TRUE", "01", "spam")]
-    [1, 1, 1, True, '01', 'spam']
-    """
-    if isinstance(label, str) and label.lower() in ("true", "false"):
-        return label.lower() == "true"
-    is_whole = WHOLE.fullmatch(label) if isinstance(label, str) else label % 1 == 0
-    return int(float(label)) if is_whole and isinstance(label, str | float) else label
-
-
-def gist(label: Label) -> Label:
-    """What all spellings of a class share."""
-    return plain(loosely(label) if isinstance(label, str) else label)
 
 
 class Spellings:

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import sqlite3
 import zipfile
 import zlib
@@ -67,10 +68,18 @@ class Journal:
             )
         self._length, self._format = self._length + len(rows), len(STEPS)
 
+    def check_writable(self) -> None:
+        if self.path and not self.path.exists() and not os.access(self.path.parent, os.W_OK):
+            raise JobFileError(
+                f"The job file {self.path} cannot be made. Name one in a folder that exists and "
+                "that you can write."
+            )
+
     def is_behind(self) -> bool:
         """Whether someone else has written since this journal was read."""
         with self._failing("read") as db:
-            return bool(db.execute("SELECT max(number) FROM journal").fetchone()[0] > self._length)
+            query = "SELECT max(number) FROM journal"
+            return bool(self._format and db.execute(query).fetchone()[0] > self._length)
 
     def copy_to(self, path: Path) -> None:
         with self._failing("copied") as db, closing(sqlite3.connect(path)) as copy:

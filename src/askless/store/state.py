@@ -3,8 +3,10 @@
 import sys
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from copy import copy, deepcopy
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -82,6 +84,17 @@ class State:
         copies = [other for row in asked for other in self._copies_of(row)]
         state.sheet, state.classes = sheet.without(questions, copies), deepcopy(self.classes)
         return state
+
+    def under(self, **options: Any) -> "State":
+        """A view with other options, to be read only."""
+        state = copy(self)
+        state.options = replace(self.options, **options)
+        return state
+
+    def detach(self) -> None:
+        """From here on, records stay in memory and the file is left as it is."""
+        self.journal.close()
+        self.journal = Journal(None)
 
     def close(self) -> None:
         self.journal.close()

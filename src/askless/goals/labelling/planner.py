@@ -8,7 +8,7 @@ import numpy as np
 from askless.base.arrays import Floats, Ints
 from askless.base.randomness import stream
 from askless.certify import sample
-from askless.certify.audit import Audit, errors_allowed, misses_allowed, share_of_delta
+from askless.certify.audit import Audit, share_of_delta
 from askless.certify.claims import audit_in_force
 from askless.forecast import pacing
 from askless.forecast.snapshot import Snapshot
@@ -18,9 +18,10 @@ from askless.schema.questions import UNKNOWN
 from askless.schema.records import Claimed, Estimated, Frozen, Posed, Proposed, Record
 from askless.store.state import State
 
+# Batches grow by this share of the answers, so that refits cost a fixed share of the time.
 FIRST_BATCH, LEAST_BATCH, GROWTH = 20, 4, 0.1
-SPOT_CHECKS = 20
-LIKE_RISK = 2.0
+SPOT_CHECKS = 20  # enough random rows to refute a shape that is a tenth wrong, nine times in ten
+LIKE_RISK = 2.0  # rows whose risks are within this factor may share a block
 
 
 def next_step(state: State, pool: Pool, snapshot: Snapshot, wanted: int) -> list[Record]:
@@ -185,16 +186,18 @@ class _Step:
             size=0,
         )
 
-    def _allowed(self, target: float, asked: int) -> int:
-        """The faults that the target allows; for recall, once the likeliest `asked` rows are in."""
-        if self.snapshot.sought is None:
-            return errors_allowed(target, len(self.state))
-        likeliest = np.sort(self.belief.sought)[::-1][: round(asked / self.weight)]
-        expected = int(self.weight * self.snapshot.faults.risk(likeliest).sum())
-        return misses_allowed(target, (self.state.answers == self.snapshot.sought).sum() + expected)
+    def _allowed(self, share: float, asked: int) -> int:
+        """The faults that the target allows once the `asked` likeliest ones have been asked."""
+        expected = self._expected[min(round(asked / self.weight), len(self._expected) - 1)]
+        return self.snapshot.target.allowed(share, self.state.answers, int(expected))
+
+    @cached_property
+    def _expected(self) -> Floats:
+        risks = self.snapshot.faults.risk(np.sort(self.snapshot.signal(self.belief))[::-1])
+        return np.append(0, self.weight * np.cumsum(risks))
 
     def _learn(self, left: float | None, most: int) -> list[Record]:
-        # Once a shape only hunts, a batch with forecasts also shows how far its doubts hold.
+        # A settled shape asks in batches, whose forecasts calibrate its doubts.
         if self.theory and not self.theory.settled:
             return [_own_question(self.theory), self._estimate(left)]
         rows = self.rows

@@ -7,9 +7,11 @@ import numpy as np
 
 from askless.base.arrays import Ints
 from askless.base.text import printable
+from askless.goals.summary import Listing
 from askless.schema.records import Entered, Ranked
 
 SHOWN = 10
+CAPTION = "Estimates, not guarantees. Points are of accuracy, against the pick."
 HEADER = ("model", "points ahead", "90% range", "chance best", "right so far")
 
 
@@ -46,15 +48,11 @@ class Leaderboard(tuple[Place, ...]):
             for rank, place in enumerate(self[:most])
         ]
 
+    def listing(self) -> Listing:
+        return Listing(HEADER, self.cells(), CAPTION, max(0, len(self) - SHOWN))
+
     def __repr__(self) -> str:
-        rows = [list(map(str.capitalize, HEADER)), *self.cells()]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        lines = [
-            "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])])
-            for row in rows
-        ]
-        more = [f"... and {len(self) - SHOWN:,} more."] if len(self) > SHOWN else []
-        return "\n".join([*lines, *more])
+        return str(self.listing())
 
 
 def leaderboard(entry: Entered, ranking: Ranked, answers: Ints) -> Leaderboard:

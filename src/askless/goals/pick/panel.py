@@ -20,9 +20,9 @@ from askless.pool.hidden_columns import announce
 from askless.pool.pool import APART, Pool
 from askless.pool.predictions import SCORE_NAME, TRUTH_NAME, Coded, find_models, unify
 from askless.schema import limits
+from askless.schema.labels import plain
 from askless.schema.options import Options
 from askless.schema.questions import Label
-from askless.schema.spellings import plain
 from askless.tables import hashing
 from askless.tables.table import RESULT_COLUMNS, Table
 

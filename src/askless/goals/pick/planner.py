@@ -1,7 +1,6 @@
 """Decides a pick's next step: learn which model leads, then prove that none is far ahead of it."""
 
 import logging
-from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -11,20 +10,18 @@ import numpy as np
 from askless.base.arrays import Ints
 from askless.base.randomness import stream
 from askless.base.text import some
-from askless.certify.audit import errors_allowed, share_of_delta
+from askless.certify.audit import share_of_delta
+from askless.certify.targets import errors_allowed
 from askless.errors import InvalidData
 from askless.goals.pick.duel import Duel, draws, most_ahead, share_read
 from askless.goals.pick.experts import Experts, Terms, Weighing
 from askless.goals.pick.odds import Odds
 from askless.goals.pick.online import ActiveHedge, Online
-from askless.goals.pick.panel import Panel
 from askless.learners.protocol import Evidence
 from askless.pool.predicted import NO_MATCH
 from askless.schema.questions import UNKNOWN
 from askless.schema.records import (
     Claimed,
-    Configured,
-    Entered,
     Estimated,
     Proposed,
     Ranked,
@@ -43,25 +40,12 @@ SWITCH = 0.8  # standard deviations by which a model must lead to replace the ca
 HOPELESS = 5
 
 
-class Contest:
+class Planner:
     """Keeps caches only: each step is a function of the journal and the predictions."""
 
-    def __init__(self, state: State, panel: Panel) -> None:
-        """For a panel that is aligned, but whose records the state has yet to take."""
-        classes, options = deepcopy(state.classes), panel.options
-        for label in options.classes or []:
-            classes.add(label)
-        self.state, self.panel = state, panel
-        self.experts = Experts(panel, {x: classes.add(x) for x in panel.labels})
+    def __init__(self, state: State, experts: Experts) -> None:
+        self.state, self.experts = state, experts
         self._duel: Duel | None = None
-
-    def entering(self, records: list[Record]) -> list[Record]:
-        """The opening's records with that of the models, whose classes follow the declared ones."""
-        old, panel, digest = self.state.entry, self.panel, self.experts.digest
-        if old is not None and (old.names, old.digest) == (panel.names, digest):
-            return records
-        entry = Entered(panel.names, panel.labels, digest, [*self.experts.contention.compactness()])
-        return sorted([entry, *records], key=lambda record: not isinstance(record, Configured))
 
     def next_step(self, wanted: int) -> list[Record]:
         """The records that take a pick with no open question one step on; none when it is done."""
@@ -122,9 +106,9 @@ NOTHING = np.zeros(0, int)
 
 
 class _Step:
-    def __init__(self, contest: Contest, count: int) -> None:
-        self.contest, self.count, self.state = contest, count, contest.state
-        self.experts, self.contention = contest.experts, contest.experts.contention
+    def __init__(self, planner: Planner, count: int) -> None:
+        self.planner, self.count, self.state = planner, count, planner.state
+        self.experts, self.contention = planner.experts, planner.experts.contention
         self.options, self.answers = self.state.options, self.state.answers
         self.evidence = Evidence(self.state.sheet.log(copies=True))
         self.fit = self.experts.fit(self.evidence)
@@ -172,7 +156,7 @@ class _Step:
             stake = Staked(np.flatnonzero(self.answers != UNKNOWN), np.zeros(0))
             return _Plan(self.stack.leader, NOTHING, claim=[self._claimed(), stake])
         if is_race:
-            self.contest.enter_race()
+            self.planner.enter_race()
         self.run = run = self.experts.run(self.answers)
         if len(rows := run.due(self.answers, self.count)):
             if isinstance(run, ActiveHedge) and not len(self.state.sheet.questions):
@@ -249,7 +233,7 @@ class _Step:
         return leader if mean[leader] > SWITCH * deviation[leader] else held
 
     def _audit(self, candidate: int) -> _Plan:
-        duel = self.contest.duel()
+        duel = self.planner.duel()
         while True:
             rivals, due = duel.review(self.answers, candidate, self.count)
             if len(due):
@@ -276,7 +260,7 @@ class _Step:
         if rivals is None:
             rivals = np.flatnonzero(distances > self.allowed)
         else:
-            done = len(self.evidence.log) - len(self.contest.duel().stake.before)
+            done = len(self.evidence.log) - len(self.planner.duel().stake.before)
         sample = experts.sample
         differs = sample[:, rivals] != sample[:, [candidate]]
         total = (differs * shares[rivals]).max(axis=1, initial=0).mean() * len(experts.contested)

@@ -11,7 +11,8 @@ import polars as pl
 
 from askless.api import rescue
 from askless.errors import InvalidData, InvalidOption
-from askless.lab.diagnosis.pilot import Pilot
+from askless.goals.pilot import Pilot
+from askless.lab.diagnosis.pilot import open_pilot
 from askless.lab.diagnosis.plot import FORMATS, draw
 from askless.lab.diagnosis.report import Diagnosis
 from askless.lab.diagnosis.simulation import SECONDS, Progress, simulate
@@ -63,17 +64,18 @@ def diagnose(
         ignore = options.get("ignore") or []
         options["ignore"] = [*([ignore] if isinstance(ignore, str) else ignore), truth]
     options.setdefault("reuse", isinstance(oracle, Oracle) and oracle.sees_only_cells)
-    with Pilot(table, path, keep=oracle is not None or true is not None, **options) as pilot:
+    job, pilot = open_pilot(table, path, keep=oracle is not None or true is not None, **options)
+    with job:
         try:
             if oracle is not None:
-                run(pilot, oracle)
+                run(job, oracle)
             elif true is not None:
                 place = {row: at for at, row in enumerate(pilot.pool.ids)}
-                run(pilot, lambda row: true(place[row]))
+                run(job, lambda row: true(place[row]))
             return conclude(pilot, true, seconds, plot)
         except BaseException as error:
             if oracle is not None and pilot.state.told:
-                kept = str(pilot.path or rescue(pilot))
+                kept = str(job.path or rescue(job))
                 error.add_note(f"The pilot's answers are kept. To resume, give path={kept!r}.")
             raise
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from askless.base.arrays import Floats
-from askless.certify.audit import errors_allowed
+from askless.certify.targets import errors_allowed
 from askless.forecast import pacing
 from askless.forecast.calibration import Calibration
 from askless.forecast.cost import Walk

@@ -6,8 +6,8 @@ import numpy as np
 
 from askless.base.arrays import Floats, Ints
 from askless.goals.pick.contention import ABSTAINS, Contention, contested
+from askless.goals.pilot import Pilot
 from askless.lab.diagnosis.findings import Estimate
-from askless.lab.diagnosis.pilot import Pilot
 from askless.lab.diagnosis.report import Diagnosis
 from askless.pool.predicted import Predicted, read_predicted, read_scores
 from askless.schema.classes import Classes

@@ -8,7 +8,7 @@ from askless.base.arrays import Floats, Ints
 from askless.base.randomness import stream
 from askless.forecast.calibration import Calibration, calibrate
 from askless.forecast.snapshot import Snapshot
-from askless.lab.diagnosis.pilot import DRAWN_SHARE, Pilot
+from askless.goals.pilot import DRAWN_SHARE, Pilot
 from askless.learners.protocol import Belief, Evidence, Fit
 from askless.schema.questions import ALONE, UNKNOWN
 from askless.store.answers import GIVEN
@@ -58,7 +58,7 @@ class Reading:
 
 def read(pilot: Pilot) -> Reading | None:
     """None if there is no answer to learn from, or no row left to label."""
-    state = pilot.state
+    state = pilot.view()
     snapshot, answers = Snapshot(state, pilot.learner), state.answers
     evidence, free = snapshot.evidence, np.flatnonzero(answers == UNKNOWN)
     if not len(evidence.rows) or not len(free):

@@ -4,17 +4,18 @@ import time
 from collections.abc import Callable, Collection, Iterator
 from copy import deepcopy
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from askless.base.arrays import Ints
 from askless.base.randomness import stream
+from askless.goals.labelling.goal import Labelling
+from askless.goals.pilot import Pilot
+from askless.goals.protocol import Setting
 from askless.job.job import Job
-from askless.job.prefetch import Prefetcher
-from askless.job.reconcile import changes
 from askless.lab.diagnosis.findings import Curve, Simulation
-from askless.lab.diagnosis.pilot import Pilot
 from askless.learners.protocol import Evidence, Learner, Recollection
 from askless.oracles.column import ColumnOracle
 from askless.schema.questions import ALONE, SKIPPED, UNKNOWN
@@ -46,9 +47,10 @@ def simulate(
             questions, errors, _reached(questions, errors, max_error), cut_short=not is_over
         )
 
-    with _Rerun(pilot, max_error) as job:
-        known, codes = job.start(truth)
-        own = follow("askless", job.points(truth), start + OWN_SHARE * seconds)
+    with Job(pilot.pool.table, goal=partial(_Rerun, pilot, max_error)) as job:
+        assert isinstance(job.goal, _Rerun)
+        known, codes = job.goal.start(truth)
+        own = follow("askless", job.goal.points(job, truth), start + OWN_SHARE * seconds)
         status = job.status()
     order = stream(pilot.options.seed, "random questions").permutation(len(codes))
     points = _at_random(pilot.learner, known, codes, order[~np.isin(order, known.rows)])
@@ -70,53 +72,42 @@ def _reached(questions: list[int], errors: list[float], level: float) -> int | N
     return round(np.interp(level, (errors[at], errors[at - 1]), (questions[at], questions[at - 1])))
 
 
-class _InTurn(Prefetcher):
-    """Makes the same plans, but when they are due, so that no measurement runs beside one."""
-
-    def prepare(self, waiting: list[int], held: Collection[int]) -> None:
-        pass
-
-
-class _Rerun(Job):
+class _Rerun(Labelling):
     """A new job in memory: none of the pilot's answers, but its features, which took time."""
 
-    def __init__(self, pilot: Pilot, max_error: float) -> None:
-        self._pilot, self._max_error = pilot, max_error
-        super().__init__(None)
-
-    def _open(self, data: Any, votes: Any, given: dict[str, Any]) -> None:
-        pilot, state = self._pilot, self._state
-        self._pool, self._learner = pilot.pool, pilot.learner
-        goal: dict[str, Any] = {"max_error": self._max_error, "confidence": pilot.confidence}
+    def __init__(self, pilot: Pilot, max_error: float, setting: Setting) -> None:
+        goal: dict[str, Any] = {"max_error": max_error, "confidence": pilot.confidence}
         options = replace(pilot.options, certify=True, budget=None, **goal)
+        super().__init__(replace(setting, options=options), pilot.pool)
+        self.learner = pilot.learner
         if options.predicted:  # the learner has read the predictions in the pilot's numbering
-            state.classes = deepcopy(pilot.state.classes)
-        state.record(*changes(state, pilot.pool, options, None, reuse=False))
-        self._ahead = None if options.assume else _InTurn(state, pilot.pool, pilot.learner)
+            self.state.classes = deepcopy(pilot.state.classes)
+
+    def prepare(self, held: Collection[int]) -> None:
+        """The same plans are made when they are due, so that no measurement runs beside one."""
 
     def close(self) -> None:
-        del self._pool  # the pilot's to close
-        super().close()
+        """The pool is the pilot's to close."""
 
     def start(self, truth: ColumnOracle) -> tuple[Evidence, Ints]:
         """The known labels, and each row's true class as a number that goes with them."""
-        classes = deepcopy(self._state.classes)
-        labels = map(truth, self._pool.positions.tolist())
+        classes = deepcopy(self.state.classes)
+        labels = map(truth, self.pool.positions.tolist())
         codes = np.array([SKIPPED if label is None else classes.add(label) for label in labels])
         positive = classes.find(True if self.options.positive is None else self.options.positive)
-        known = self._current_snapshot().evidence
+        known = self.snapshot().evidence
         return replace(known, positive=UNKNOWN if positive is None else positive), codes
 
-    def points(self, truth: ColumnOracle) -> Iterator[Point]:
+    def points(self, job: Job, truth: ColumnOracle) -> Iterator[Point]:
         asked, due = 0, float(FIRST)
-        while questions := self.ask():
-            if asked >= due and (measured := truth.measure(self.result())):
+        while questions := job.ask():
+            if asked >= due and (measured := truth.measure(job.result())):
                 yield asked, measured["true_error"], False
                 due = max(STEP * asked, asked + LEAST_STEP)
-            (row,) = self._rows_asked(questions[0].id)
-            self.tell(questions[0].id, truth(int(self._pool.positions[row])))
+            (row,) = self.state.sheet.questions[questions[0].id - 1]
+            job.tell(questions[0].id, truth(int(self.pool.positions[row])))
             asked += 1
-        yield asked, truth.measure(self.result())["true_error"], True
+        yield asked, truth.measure(job.result())["true_error"], True
 
 
 def _at_random(learner: Learner, evidence: Evidence, truth: Ints, order: Ints) -> Iterator[Point]:

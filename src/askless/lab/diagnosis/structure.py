@@ -5,8 +5,8 @@ from scipy.stats import binom
 
 from askless.base.arrays import Floats, Mask
 from askless.base.randomness import stream
+from askless.goals.pilot import Pilot
 from askless.lab.diagnosis.findings import Drag, Findings
-from askless.lab.diagnosis.pilot import Pilot
 from askless.learners.ensemble.boundary import LEAST_ANSWERS_PER_COLUMN, MOST_COLUMNS
 from askless.models.convex import ConvexClassifier
 from askless.models.geometry import unit_scale
@@ -56,7 +56,7 @@ def _sides(points: Floats, positive: Mask, new: Floats) -> Mask:
 
 def coefficient_of_shape(pilot: Pilot, found: Findings) -> float | None:
     """Rows in doubt for each row of error. An interval of small mass could have been anywhere."""
-    if pilot.options.assume not in ("threshold", "interval") or pilot.result().contradiction:
+    if pilot.options.assume not in ("threshold", "interval") or pilot.snapshot().fit.conflict:
         return None
     if pilot.options.assume == "threshold":
         return 2.0

@@ -6,13 +6,14 @@ import numpy as np
 
 from askless.forecast import pacing
 from askless.forecast.calibration import calibrate
+from askless.goals.pilot import Pilot
 from askless.lab.diagnosis import signs, structure
 from askless.lab.diagnosis.costs import Forecaster, learning_rate
 from askless.lab.diagnosis.findings import Cause, Estimate, Verdict
-from askless.lab.diagnosis.pilot import Pilot
 from askless.lab.diagnosis.predictions import Predictions
 from askless.lab.diagnosis.reading import Reading, read
 from askless.lab.diagnosis.report import Diagnosis
+from askless.results.status import status as status_of
 from askless.schema.questions import UNKNOWN
 from askless.store.answers import ASKED
 
@@ -29,7 +30,7 @@ STEEP = (
 
 def examine(pilot: Pilot) -> Diagnosis:
     """The diagnosis from the job as it stands."""
-    state, status = pilot.state, pilot.status()
+    state, status = pilot.view(), status_of(pilot.state, pilot.summary())
     free, labels = int((state.answers == UNKNOWN).sum()), state.classes.labels
     forecaster = Forecaster(
         len(state), free, state.told, pilot.most_questions(), 1 - pilot.confidence

@@ -1,0 +1,95 @@
+"""A certified label for every row."""
+
+import logging
+from collections.abc import Collection
+from functools import cached_property
+
+from askless.base.arrays import Ints
+from askless.base.text import some
+from askless.forecast.snapshot import Snapshot
+from askless.goals.labelling.delivery import deliver
+from askless.goals.labelling.planner import next_step
+from askless.goals.labelling.prefetch import Prefetcher
+from askless.goals.labelling.summary import summary
+from askless.goals.protocol import Delivery, Goal, Setting
+from askless.goals.summary import Summary
+from askless.learners.protocol import Learner
+from askless.learners.registry import learner_for
+from askless.pool.pool import Pool
+from askless.schema.records import Record
+
+log = logging.getLogger("askless")
+
+
+class Labelling(Goal):
+    def __init__(self, setting: Setting, pool: Pool | None = None) -> None:
+        super().__init__(setting)
+        self.pool = pool or Pool(setting.table, self.options, setting.cache, setting.scheduler)
+        self._model = setting.model
+        self._prefetcher: Prefetcher | None = None
+        #: The last snapshot, and how many changes the answers had then had.
+        self._latest: tuple[Snapshot, int] | None = None
+        self._is_refuted = False
+
+    @cached_property
+    def learner(self) -> Learner:
+        find = self.state.classes.find
+        return learner_for(self.pool, self.options, self._model, find)
+
+    def open(self, records: list[Record]) -> list[Record]:
+        state, learner = self.state, self.learner
+        if len(self.pool) != len(state) or self.options != state.options or self._model is not None:
+            learner.check()
+        if not self.options.assume:  # each of a shape's questions follows from the last answer
+            self._prefetcher = Prefetcher(state, self.pool, learner)
+        return records
+
+    def snapshot(self) -> Snapshot:
+        changes = len(self.state.changed)
+        if self._latest is None or self._latest[1] != changes:
+            self._latest = Snapshot(self.view(), self.learner), changes
+        return self._latest[0]
+
+    def step(self, count: int, *, is_shared: bool) -> list[Record]:
+        """Whoever takes one question at a time should not wait for it, so those are made ahead."""
+        is_open = bool(self.state.open)
+        is_single = is_shared if is_open else count == 1
+        if self._prefetcher is not None and is_single and (plan := self._prefetcher.take()):
+            self._latest = plan.snapshot, -1
+            return plan.records
+        if is_open:
+            return []
+        records = next_step(self.state, self.pool, self.snapshot(), count)
+        self.report_contradiction()
+        return records
+
+    def prepare(self, held: Collection[int]) -> None:
+        if self._prefetcher is not None:
+            self._prefetcher.prepare(self.state.open, held)
+
+    def report_contradiction(self) -> None:
+        if self._is_refuted or not self.options.assume or not self.snapshot().fit.conflict:
+            return
+        self._is_refuted = True
+        answers = self.snapshot().contradiction(self.pool)
+        log.warning(
+            "No %s fits the answers about the rows %s. They are kept, and the default learner "
+            "goes on. If one was a slip, correct it and the assumption returns.",
+            self.options.assume,
+            some([" against ".join(map(repr, rows)) for rows in answers], 30),
+        )
+
+    def summary(self) -> Summary:
+        return summary(self.view())
+
+    def deliver(self) -> Delivery:
+        return deliver(self.view(), self.snapshot(), self.pool, self.summary())
+
+    def likely(self, row: int, count: int) -> Ints:
+        snapshot = self._latest[0] if self._latest else self.snapshot()  # one batch old will do
+        return snapshot.fit.likely(row, count)
+
+    def close(self) -> None:
+        super().close()
+        if self._prefetcher is not None:
+            self._prefetcher.close()
