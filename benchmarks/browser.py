@@ -1,4 +1,4 @@
-"""A headless Chromium and a served job, for the page's benchmark, tests and screenshot."""
+"""A headless browser and a served job, for the page's benchmark, tests and screenshot."""
 
 import shutil
 from collections.abc import Iterator
@@ -7,12 +7,13 @@ from contextlib import contextmanager
 from typing import Any
 from urllib.request import ProxyHandler, build_opener
 
-from playwright.sync_api import Browser, Page, sync_playwright
+from playwright.sync_api import Browser, BrowserContext, Page, sync_playwright
 
 from askless import Job
 from askless.web import serve
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+FIREFOX = shutil.which("firefox") or shutil.which("firefox-esr")
 FLAGS = [
     "--disable-gpu",
     "--disable-quic",
@@ -33,6 +34,32 @@ def chromium() -> Iterator[Browser]:
         playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS) as browser,
     ):
         yield browser
+
+
+@contextmanager
+def firefox() -> Iterator[Browser]:
+    """The stock browser, driven by WebDriver BiDi."""
+    if FIREFOX is None:
+        raise FileNotFoundError("There is no firefox on PATH. On Debian: apt install firefox-esr")
+    with (
+        sync_playwright() as playwright,
+        playwright.firefox.launch(channel="moz-firefox", executable_path=FIREFOX) as browser,
+    ):
+        yield browser
+
+
+def window(browser: Browser, **options: Any) -> BrowserContext:
+    """A browser profile of its own. Stock Firefox cannot emulate media, so none is asked for."""
+    media = dict.fromkeys(["color_scheme", "contrast", "forced_colors", "reduced_motion"], "null")
+    return browser.new_context(**media | options)
+
+
+def enter(page: Page, url: str, name: str) -> None:
+    """Opens the page for the first time in its window, and gives it a name."""
+    page.goto(url)
+    page.get_by_role("textbox", name="Your name").fill(name)
+    page.keyboard.press("Enter")
+    shown(page)
 
 
 @contextmanager

@@ -17,7 +17,7 @@ import numpy as np
 import polars as pl
 
 from askless.store.state import State
-from benchmarks.browser import chromium, shown
+from benchmarks.browser import chromium, enter, shown
 from benchmarks.common import table
 
 # Both ends are read from the browser's clock: the key event's own time, and the first task after
@@ -62,7 +62,7 @@ def waits(
     """Milliseconds for each of the first answers, refits included.
 
     The column `truth` gives the answers, each `think` seconds after its question appears. A class
-    with a digit is chosen by that; any other is searched for and chosen with Enter.
+    is chosen by its digit, or typed and chosen with Enter where there is a search box.
     """
     labels = pl.read_csv(file, infer_schema=False)[truth].to_list()
     csv.writer(classes := io.StringIO()).writerow(sorted(set(labels)))
@@ -75,21 +75,20 @@ def waits(
     ):
         page, asked = browser.new_page(), []
         page.add_init_script(STOPWATCH)
-        page.goto(url)
+        enter(page, url, "benchmark")
         while len(times) < questions and (number := shown(page)):
             if number > len(asked):
                 asked = _questions(job)
             label = labels[asked[number - 1][0]]
-            key = page.evaluate(
-                """label => [...document.querySelectorAll("#choices button")]
-                    .find(button => button.lastChild.textContent === label)?.ariaKeyShortcuts""",
-                label,
-            )
-            if not key:
+            if page.is_visible("#search"):
                 page.fill("#search", label)
+                key = "Enter"
+            else:
+                choice = page.get_by_role("button", name=label, exact=True)
+                key = choice.get_attribute("aria-keyshortcuts")
             page.wait_for_timeout(1000 * think)
             page.evaluate("void (window.wait = nextQuestion())")
-            page.keyboard.press(key or "Enter")
+            page.keyboard.press(key)
             times.append(page.evaluate("window.wait"))
     return times
 

@@ -1,8 +1,6 @@
-"""The page, in headless Chromium."""
+"""The page, in a browser."""
 
-import os
 import threading
-from contextlib import ExitStack
 
 import numpy as np
 import pandas as pd
@@ -12,44 +10,13 @@ from playwright.sync_api import expect
 
 from askless import Job, JobFileError, report
 from askless.web import leases
-from benchmarks.browser import CHROMIUM, chromium, served, shown
+from benchmarks.browser import enter, served, shown
 from tests.helpers import answer, blobs
 
-pytestmark = pytest.mark.skipif(
-    CHROMIUM is None and not os.environ.get("CI"),
-    reason="needs chromium on PATH (on Debian: apt install chromium)",
-)
-expect.set_options(timeout=30_000)
-
+PHONE = {"width": 375, "height": 667}
 POINTS, TRUTH = blobs(150, classes=2, spread=0.3)
 MARKUP = '<img src=x onerror="document.title=1"></dd><script>document.title=2</script> &amp;'
 CLASSES = ["<b>bold</b>", '"><i>x</i>']
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture
-def visit(browser):
-    """Serves a job and opens it in some tabs. A script error fails the test."""
-    faults = []
-    with ExitStack() as stack:
-
-        def open_tabs(job, tabs=1, **options):
-            url = stack.enter_context(served(stack.enter_context(job), **options))
-            window = stack.enter_context(browser.new_context())
-            window.on("weberror", lambda error: faults.append(error.error))
-            pages = [window.new_page() for _ in range(tabs)]
-            for page in pages:
-                page.goto(url)
-                shown(page)
-            return pages
-
-        yield open_tabs
-    assert not faults
 
 
 def marked_up(path=None):
@@ -64,13 +31,25 @@ def press(page, *keys):
         shown(page)
 
 
+def dialog(page, text):
+    """The open dialog, once it says this."""
+    expect(found := page.get_by_role("dialog")).to_contain_text(text)
+    return found
+
+
+def click(within, name):
+    within.get_by_role("button", name=name, exact=True).click()
+
+
 def values(job):
     return [each.value for each in reversed(job.history(99))]
 
 
 def test_two_tabs_label_rows_that_hold_html_to_the_certificate(visit, tmp_path):
     job, endings = marked_up(tmp_path / "job"), []
-    tabs = first, second = visit(job, 2, instructions=MARKUP, finished=lambda: endings.append(1))
+    tabs = first, second = visit(
+        job, ["ana", "bo"], instructions=MARKUP, finished=lambda: endings.append(1)
+    )
     before = [shown(tab) for tab in tabs]
     first.reload()
     assert [shown(tab) for tab in tabs] == before
@@ -100,7 +79,11 @@ def test_two_tabs_label_rows_that_hold_html_to_the_certificate(visit, tmp_path):
         first.get_by_role("button", name="Download CSV").click()
     labels = pd.read_csv(download.value.path()).askless_label
     assert (labels != np.take(CLASSES, TRUTH)).sum() <= status.certificate.max_wrong
-    first.get_by_role("button", name="Stop").click()
+    click(first, "Stop")
+    dialog(first, "closes the page for everyone")
+    press(first, "Escape")
+    click(first, "Stop")
+    click(dialog(first, "closes the page for everyone"), "Stop")
     expect(first.locator("#number")).to_have_text("Stopped")
     expect(second.locator("#trouble")).to_contain_text("cannot reach askless")
 
@@ -142,17 +125,21 @@ def test_search_new_class_skip_undo_and_correction(visit):
     assert page.locator("#choices button").count() == 9
     press(page, "Enter")
     assert page.locator("#choices .selected").count() == len(values(job)) == 0
-    for typed, keys in ("sud 17", []), ("se 4", ["ArrowDown"]), ("Other", []):
+    for typed, keys in ("Süd 17", []), ("se 4", ["ArrowDown"] * 2):
         page.keyboard.type(typed)
         press(page, *keys, "Enter")
+    press(page, "Control+e")
+    page.keyboard.type("Other")
+    press(page, "Enter")
     listed = page.locator("#choices span").all_inner_texts()
-    press(page, "3", "Control+s")
+    press(page, "3", "Enter", "Control+s")
     assert values(job) == ["süd 17", "lose 14", "Other", listed[2], None]
     press(page, "Control+z", "Control+z")
     assert (shown(page), len(values(job))) == (4, 3)
 
     press(page, "Control+k")
     page.keyboard.type("lose")
+    expect(page.locator("#history [aria-busy=false] li")).to_have_count(1)
     press(page, "ArrowDown", "Enter")
     expect(page.locator("#number")).to_have_text("Correcting question 2")
     page.get_by_role("button", name="All classes").click()
@@ -160,19 +147,106 @@ def test_search_new_class_skip_undo_and_correction(visit):
     assert (shown(page), job.answer(2).value) == (4, "find 49")
 
 
-def test_a_name_and_a_new_class_among_few(visit):
+@pytest.mark.parametrize("declared", [False, True])
+def test_enter_saves_only_what_was_typed(visit, declared):
+    names = ["not spam", "billingg", "cafe", "top_up", "refund"]
+    job = Job(POINTS, classes=[*names, *"tuvwxyz"] if declared else None)
+    for question, name in zip(job.ask(5), names, strict=True):
+        job.tell(question.id, name)
+    (page,) = visit(job)
+
+    def enter_name(typed, offered, key):
+        page.keyboard.type(f"{typed}\n")
+        dialog(page, offered)
+        press(page, key)
+
+    for typed, alike in zip(["spam", "billing", "café"], names, strict=False):
+        enter_name(typed, alike, "n")
+    enter_name("topup", "top_up", "Escape")
+    assert page.input_value("#search") == "topup"
+    enter_name("", "top_up", "1")
+    enter_name("refnud", "refund", "1")
+    if declared:
+        enter_name("2fa problem", "Add it?", "n")
+    else:
+        page.keyboard.type("2fa problem\n")
+    shown(page)
+    assert values(job)[5:] == ["spam", "billing", "café", "top_up", "refund", "2fa problem"]
+
+
+def test_a_long_search_says_so_and_leaves_the_row_in_view_on_a_phone(visit):
+    frame = pd.DataFrame({"x": POINTS[:, 0], "note": ["a long complaint " * 20] * len(POINTS)})
+    job = Job(frame, features=["x"], classes=[f"card problem of kind {n}" for n in range(27)])
+    (page,) = visit(job, viewport=PHONE)
+    row, dock = (page.locator(part).bounding_box() for part in ("article", "#dock"))
+    assert row["y"] + row["height"] <= dock["y"] + 1
+    page.keyboard.type("card")
+    expect(page.locator("#hint")).to_contain_text("8 of 27 matches")
+    click(page, "All classes")
+    assert page.locator("#choices button:not(.fresh)").count() == 27
+    press(page, "Escape")
+    assert (page.input_value("#search"), page.locator("#choices button").count()) == ("", 9)
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+
+
+def test_a_new_class_among_few_and_the_list_of_keys(visit):
     job = Job(POINTS, classes=[1, 0])
     (page,) = visit(job)
-    page.locator("#rename").click()
-    page.keyboard.type("Ana 1")
-    press(page, "Enter")
-    page.reload()
-    shown(page)
-    press(page, "0", "n")
+    press(page, "0", "n", "x", "Escape", "n")
     page.keyboard.type("unsure 1")
-    press(page, "Enter", "s", "2")
+    press(page, "Enter", "s", "2", "?")
+    dialog(page, "Without a search box")
+    press(page, "1", "Escape")
+    click(page, "Keys")
+    click(dialog(page, "Without a search box"), "Close")
     assert values(job) == [0, "unsure 1", None, "unsure 1"]
-    assert {each.by for each in job.history()} == {"Ana 1"}
+
+
+def test_a_name_is_asked_once_and_outlasts_tabs_restarts_and_a_change(new_window, tmp_path):
+    def recent(page):
+        shown(page)
+        return page.inner_text("#name"), page.locator("#recent .said").all_inner_texts()
+
+    def change_name(page, name):
+        page.click("#name")
+        dialog(page, "Your name").get_by_role("textbox").fill(name)
+
+    own, other = new_window(), new_window().new_page()
+    with Job(POINTS, tmp_path / "job", classes=["a", "b"]) as job, served(job) as url:
+        enter(first := own.new_page(), url, "Zoë; 1")
+        press(first, "1")
+        first.close()
+        (page := own.new_page()).goto(url)
+        assert recent(page) == ("Zoë; 1", ["a"])
+        change_name(page, "cancelled")
+        press(page, "Escape")
+        assert recent(page) == ("Zoë; 1", ["a"])
+        change_name(page, "Zoë")
+        press(page, "Enter", "2")
+        assert [each.by for each in job.history()] == ["Zoë", "Zoë; 1"]
+    with Job(POINTS, tmp_path / "job") as job, served(job) as url:  # on another port
+        (page := own.new_page()).goto(url)
+        assert recent(page) == ("Zoë", ["b", "a"])
+        other.goto(url)
+        click(dialog(other, "What is your name?"), "I am Zoë")
+        assert recent(other) == ("Zoë", ["b"])
+        change_name(other, "bo")
+        click(other, "Hand over to this person")
+        assert recent(other) == ("bo", [])
+        press(page, "u", "u")
+        assert values(job) == []
+
+
+def test_whoever_gives_no_name_stays_the_same_guest(new_window):
+    with Job(POINTS, classes=["a", "b"]) as job, served(job) as url:
+        window = new_window()
+        (page := window.new_page()).goto(url)
+        dialog(page, "What is your name?")
+        press(page, "Escape", "1")
+        (page := window.new_page()).goto(url)
+        shown(page)
+        assert page.inner_text("#name") == job.answer(1).by
+        assert job.answer(1).by.startswith("guest-")
 
 
 def test_a_failed_write_is_shown_and_the_question_stays(visit, monkeypatch):
@@ -198,7 +272,7 @@ def test_a_failed_write_is_shown_and_the_question_stays(visit, monkeypatch):
 def test_an_abandoned_question_moves_on_and_a_late_answer_asks_which_to_keep(visit, monkeypatch):
     monkeypatch.setattr(leases, "TERM", 0)
     job = Job(POINTS, classes=["a", "b"])
-    first, second = visit(job, 2)
+    first, second = visit(job, ["ana", "bo"])
     expect(first.locator("#number")).to_have_text("Paused")
     # Without its pulse a tab does not hear that its question has gone.
     second.evaluate("for (let timer = 0; timer < 99; timer++) clearInterval(timer)")
@@ -231,21 +305,49 @@ def test_a_comparison_shows_two_images_side_by_side(visit, tmp_path):
     assert left["x"] + left["width"] < right["x"]
     press(page, "ArrowRight")
     assert job.answer(question.id).value is False
-    press(page, "u", "3")
-    assert job.answer(question.id).value is True
+    expect(page.locator("#note")).to_contain_text(": B")
+    for key, verdict in ("1", True), ("2", False), ("3", None), ("ArrowLeft", True), ("s", None):
+        press(page, "u")
+        expect(page.locator("#prompt")).to_contain_text("A or B?")
+        press(page, key)
+        assert job.answer(question.id).value is verdict
 
 
-def test_the_report_loads_nothing_and_fits_a_phone(browser, tmp_path):
+def test_an_image_can_be_enlarged_and_a_damaged_one_is_named(visit, tmp_path):
+    Image.effect_noise((600, 850), 40).save(tmp_path / "scan.png")
+    (tmp_path / "cut.png").write_bytes((tmp_path / "scan.png").read_bytes()[:2000])
+    (tmp_path / "text.png").write_text("not an image")
+    files = {name: str(tmp_path / f"{name}.png") for name in ("scan", "cut", "text")}
+    job = Job(pd.DataFrame({"x": POINTS[:, 0]} | files), features=["x"], classes=["a", "b"])
+    (page,) = visit(job)
+    notices = page.locator(".broken").all_inner_texts()
+    assert [("damaged" in each, each[-7:]) for each in notices] == [
+        (True, "ext.png"),
+        (True, "cut.png"),
+    ]
+    widths = [page.locator("article img").bounding_box()["width"]]
+    press(page, "e")
+    for _ in range(2):
+        widths.append((image := page.locator("#enlarged img")).bounding_box()["width"])
+        image.click(position={"x": 50, "y": 50})
+    assert widths[0] * 4 < widths[1] * 2 <= widths[2] + 1
+    press(page, "1", "Escape")
+    page.click("article img")
+    click(dialog(page, "zoom"), "Close")
+    assert values(job) == []
+
+
+def test_the_report_loads_nothing_and_fits_a_phone(new_window, tmp_path):
     with marked_up() as job:
         answer(job, np.take(CLASSES, TRUTH), 10)
         report.save(job, tmp_path / "report.html")
-    with browser.new_page(viewport={"width": 360, "height": 700}) as page:
+    with new_window(viewport=PHONE).new_page() as page:
         requests = []
         page.on("request", lambda request: requests.append(request.url))
         page.goto((tmp_path / "report.html").as_uri())
         assert requests == [page.url]
         assert MARKUP in page.locator(".doubtful").inner_text()
-        assert page.evaluate("document.documentElement.scrollWidth") == 360
+        assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
 
 
 def test_a_pick_hides_its_models_until_the_end(visit):

@@ -32,13 +32,17 @@ class Tab:
         self.client, self.name = client, name
 
     def post(self, call, **fields):
-        return self.client.post(f"/api/{call}", json={"tab": self.name, "name": self.name} | fields)
+        person = {"tab": self.name, "name": self.name, "former": []}
+        return self.client.post(f"/api/{call}", json=person | fields)
 
     def __call__(self, call, **fields):
         return self.post(call, **fields).raise_for_status().json()
 
     def question(self):
         return (self("next")["question"] or {}).get("id")
+
+    def history(self, search="", *, everyone=False, count=9):
+        return self("history", count=count, everyone=everyone, search=search)["entries"]
 
 
 def connect(job, finished=lambda: None):
@@ -74,7 +78,7 @@ def test_everything_about_the_job_needs_the_token(job, token):
     client.params = {} if token is None else {"token": token}
     for path in ("/", "/image/1/0", "/download/labelled.csv"):
         assert client.get(path).status_code == 403
-    for call in ("next", "answer", "undo", "review", "history", "pulse", "close"):
+    for call in ("next", "answer", "undo", "review", "history", "people", "pulse", "close"):
         assert ana.post(call, question=number, choice=0).status_code == 403
     assert job.status().questions == 0
 
@@ -140,7 +144,8 @@ def test_only_the_images_that_a_question_shows_are_served(tmp_path):
 )
 def test_a_bad_answer_is_refused_and_nothing_is_written(job, fields):
     client, ana, _ = connect(job)
-    body = json.dumps({"tab": "ana", "name": "ana", "question": ana.question()} | fields)
+    person = {"tab": "ana", "name": "ana", "former": []}
+    body = json.dumps(person | {"question": ana.question()} | fields)
     assert client.post("/api/answer", content=body).status_code == 400
     assert job.status().questions == 0
 
@@ -188,12 +193,32 @@ def test_undo_and_history_are_each_persons_own(job):
     _, ana, bo = connect(job)
     first, second = ana.question(), bo.question()
     ana("answer", question=first, choice="new"), bo("answer", question=second, choice=1)
-    assert [e["said"] for e in ana("history", count=9, everyone=False)["entries"]] == ["new"]
-    assert [e["by"] for e in ana("history", count=9, everyone=True)["entries"]] == ["bo", "ana"]
+    assert [e["said"] for e in ana.history()] == ["new"]
+    assert [e["by"] for e in ana.history(everyone=True)] == ["bo", "ana"]
     assert ana("undo")["undone"] == first
     assert bo.question() != first == ana.question()
     assert (ana("undo")["undone"], job.answer(second).value) == (None, 1)
     assert bo.post("review", question=first).status_code == 400
+
+
+def test_the_history_is_searched_whole_without_regard_to_accents():
+    notes = [f"{'x' * 300} Müller {n}." for n in range(40)]
+    frame = pd.DataFrame({"x": np.arange(40.0), "note": notes})
+    job = Job(frame, features=["x"], classes=["Café", "tea"], certify=False)
+    for place, question in enumerate(questions := job.ask(12)):
+        job.tell(question.id, "Café" if place < 2 else "tea", by="ana")
+    _, ana, bo = connect(job)
+    oldest, second = (question.id for question in questions[:2])
+
+    def found(search, tab=ana, **options):
+        return [entry["id"] for entry in tab.history(search, **options)]
+
+    assert found(f"MULLER cafe {questions[0].rows[0]}.", count=2)[-1:] == [oldest]
+    assert found("cafe") == found("café ana", bo, everyone=True) == [second, oldest]
+    assert found("no. 3") == found("#3") == found("Question 3 ana") == [3]
+    assert found("cafe", bo) == found("no. 999") == []
+    pages = (ana("history", count=n, everyone=False, search="") for n in (11, 12))
+    assert [page["more"] for page in pages] == [True, False]
 
 
 def test_tabs_at_once_never_share_a_question_and_the_journal_names_them(job):
@@ -307,7 +332,8 @@ def test_the_command_listens_on_loopback_and_writes_the_labels_when_terminated(t
     ) as process:
         try:
             url = next(line for line in process.stderr if "http://" in line).split()[-1]
-            body = json.dumps({"tab": "t", "name": "ana", "question": 1, "choice": "spam"})
+            person = {"tab": "t", "name": "ana", "former": []}
+            body = json.dumps(person | {"question": 1, "choice": "spam"})
             build_opener(ProxyHandler({})).open(url.replace("/?", "/api/answer?"), body.encode())
         finally:
             process.send_signal(signal.SIGTERM)
@@ -320,13 +346,17 @@ def test_the_command_listens_on_loopback_and_writes_the_labels_when_terminated(t
     assert json.loads(fields)["by"] == "ana"
 
 
-def test_a_folder_of_deep_tiffs_is_shown_as_png(tmp_path):
-    for n in range(1, 4):
-        shades = np.array([[1000, 2000, 5000]] * n, dtype=np.uint16)
-        Image.fromarray(shades).save(tmp_path / f"{n}.tif")
-    client, ana, _ = connect(Job(tmp_path, image_model="none"))
-    ((cell,),) = ana("next")["question"]["rows"]
-    reply = client.get("/image/1/0", params={"token": "secret", "column": cell["column"]})
-    image = Image.open(io.BytesIO(reply.content))
-    assert (image.format, f"{image.height}.tif") == ("PNG", cell["text"])
-    assert np.asarray(image)[0, :, 0].tolist() == [0, 63, 255]
+def test_images_are_served_as_every_oracle_sees_them(tmp_path):
+    Image.fromarray(np.array([[1000, 2000, 5000]], dtype=np.uint16)).save(tmp_path / "deep.tif")
+    drawing = np.array([[[0, 0, 0, 255], [0, 0, 0, 0], [0, 0, 0, 0]]], dtype=np.uint8)
+    Image.fromarray(drawing).save(tmp_path / "drawing.png")
+    client, *tabs = connect(Job(tmp_path, image_model="none"))
+    seen = {}
+    for tab in tabs:
+        question = tab("next")["question"]
+        ((cell,),) = question["rows"]
+        query = {"token": "secret", "column": cell["column"]}
+        reply = client.get(f"/image/{question['id']}/0", params=query)
+        assert reply.headers["Content-Type"] == "image/png"
+        seen[cell["text"]] = np.asarray(Image.open(io.BytesIO(reply.content)).convert("L")).tolist()
+    assert seen == {"deep.tif": [[0, 64, 255]], "drawing.png": [[0, 255, 255]]}

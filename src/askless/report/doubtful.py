@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from askless.base.display import Html, summary_of, table, tag
+from askless.errors import InvalidData
+from askless.features.pictures import as_shown
 from askless.pool.pool import Pool
-from askless.report.preview import preview
 from askless.results.result import Result
 
 SHOWN, LONGEST, THUMBNAIL = 25, 400, 128
@@ -38,6 +39,8 @@ def _content(pool: Pool, row: int, id_column: str | None) -> Html:
 
 def _thumbnail(path: Path) -> Html | None:
     """None if the file is no image after all: its path is shown either way."""
-    if (png := preview(path, THUMBNAIL)) is None:
+    try:
+        content, mime = as_shown(path, THUMBNAIL)
+    except InvalidData:
         return None
-    return tag("img", src=f"data:image/png;base64,{b64encode(png).decode()}", alt="")
+    return tag("img", src=f"data:{mime};base64,{b64encode(content).decode()}", alt="")

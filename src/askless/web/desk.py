@@ -3,6 +3,8 @@
 import logging
 import threading
 from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from askless.errors import AsklessError, InvalidAnswer
@@ -10,6 +12,7 @@ from askless.job.job import Job
 from askless.results.result import Result
 from askless.schema.questions import Answer, Question
 from askless.web import views
+from askless.web.history import History
 from askless.web.leases import Leases
 from askless.web.views import Json
 
@@ -18,12 +21,26 @@ log = logging.getLogger("askless")
 RECENT = 5
 
 
+@dataclass(frozen=True)
+class Person:
+    """Who is at a tab. Answers given under their `former` names are still theirs."""
+
+    tab: str
+    name: str
+    former: tuple[str, ...] = ()
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.name, *self.former
+
+
 class Desk:
     """Every method but `pulse` waits for the job, so none of them may run on the event loop."""
 
     def __init__(self, job: Job, instructions: str | None, finished: Callable[[], None]) -> None:
         self._job, self._finished = job, finished
         self._lock, self._leases = threading.Lock(), Leases()
+        self._history = History(job)
         self._about = {"title": job.path.stem if job.path else "", "instructions": instructions}
         self._done = self._is_settled = False
         self._exhausted_by: set[int] | None = None
@@ -37,10 +54,11 @@ class Desk:
                 self._ask(set())
             return self._done
 
-    def next(self, tab: str, name: str) -> Json:
+    def next(self, person: Person) -> Json:
         """The tab's own question, else a free one. With neither, the job is done or it waits."""
         with self._lock:
-            job, own = self._job, self._leases.question_of(tab, renew=True)
+            job, tab = self._job, person.tab
+            own = self._leases.question_of(tab, renew=True)
             if own is not None and job.answer(own) is None:
                 question: Question | None = job.question(own)
                 self._is_settled = True
@@ -48,10 +66,11 @@ class Desk:
                 self._leases.grant(tab, question.id)
             status = job.status()
             self._progress = views.progress(job, status) | {"ending": self._ending or None}
+            recent = islice(self._history.of(person.names, RECENT), RECENT)
             return self._about | {
                 "question": question and views.question(job, question, status),
                 "progress": self._progress,
-                "recent": [views.entry(job, each) for each in job.history(RECENT, by=name)],
+                "recent": [views.entry(job, each) for each in recent],
             }
 
     def _ask(self, held: set[int]) -> Question | None:
@@ -93,16 +112,16 @@ class Desk:
             self._leases.end(number)
             return {"saved": self._entry(number)}
 
-    def undo(self, tab: str, name: str) -> Json:
-        """Takes back this name's last answer. If that reopens a question, the tab gets it."""
+    def undo(self, person: Person) -> Json:
+        """Takes back the person's last answer. If that reopens a question, their tab gets it."""
         with self._lock:
-            last = self._job.history(1, by=name)
-            if not last or not self._job.undo(by=name):
+            last = next(self._history.of(person.names, 1), None)
+            if last is None or not self._job.undo(by=last.by):
                 return {"undone": None}
             self._changed()
-            number = last[0].question.id
+            number = last.question.id
             if (restored := self._entry(number)) is None:
-                self._leases.grant(tab, number)
+                self._leases.grant(person.tab, number)
             return {"undone": number, "restored": restored}
 
     def _changed(self) -> None:
@@ -113,10 +132,18 @@ class Desk:
         answer = self._job.answer(number)
         return None if answer is None else views.entry(self._job, answer)
 
-    def history(self, count: int, name: str | None) -> Json:
+    def history(self, person: Person | None, count: int, search: str) -> Json:
+        """The newest answers that match: the person's, or everyone's."""
         with self._lock:
-            answers = self._job.history(count, by=name)
-            return {"entries": [views.entry(self._job, answer) for answer in answers]}
+            found = self._history.search(person.names if person else [None], search)
+            entries = [views.entry(self._job, answer) for answer in islice(found, count)]
+            return {"entries": entries, "more": next(found, None) is not None}
+
+    def people(self) -> Json:
+        """The names that have answered, for someone whose browser does not know theirs."""
+        with self._lock:
+            names = dict.fromkeys(answer.by for answer in self._history.of([None]))
+            return {"people": [name for name in names if name]}
 
     def review(self, number: int) -> Json:
         """An answered question, to be corrected. Open ones are given out only by `next`."""

@@ -20,16 +20,17 @@ from starlette.types import ASGIApp
 from askless import report
 from askless.base.text import printable
 from askless.errors import AsklessError, InvalidAnswer
-from askless.report.preview import preview
+from askless.features.pictures import as_shown
 from askless.schema import limits
 from askless.tables.files import WRITERS
-from askless.web.desk import Desk
+from askless.web.desk import Desk, Person
 from askless.web.guard import Guard
 from askless.web.views import Json, checked_name
 
 T = TypeVar("T")
 
-TIFF_SIDE = 1600
+THUMBNAIL_SIDE = 96
+MOST_ENTRIES = 10**6
 DOWNLOADS = ["report.html", *(f"labelled{suffix}" for suffix in WRITERS)]
 
 
@@ -45,10 +46,11 @@ def application(desk: Desk, token: str, stop: Callable[[], None]) -> ASGIApp:
         path = desk.image(place["question"], place["side"], request.query_params.get("column", ""))
         if path is None:
             raise HTTPException(404, "The pool names no such image.")
-        kept = {"Cache-Control": "private, max-age=3600"}
-        if path.suffix.lower() in (".tif", ".tiff"):  # few browsers show these
-            return Response(preview(path, TIFF_SIDE), headers=kept, media_type="image/png")
-        return FileResponse(path, headers=kept)
+        is_small = "thumbnail" in request.query_params
+        content, mime = as_shown(path, THUMBNAIL_SIDE) if is_small else as_shown(path)
+        return Response(
+            content, headers={"Cache-Control": "private, max-age=3600"}, media_type=mime
+        )
 
     def download(request: Request) -> Response:
         if (name := request.path_params["name"]) not in DOWNLOADS:
@@ -64,22 +66,25 @@ def application(desk: Desk, token: str, stop: Callable[[], None]) -> ASGIApp:
 
     async def pulse(request: Request) -> Response:
         sent = await _Sent.read(request)
-        return JSONResponse(desk.pulse(sent.tab, present=sent.get("present", bool)))
+        return JSONResponse(desk.pulse(sent.person.tab, present=sent.get("present", bool)))
 
     def close(_: Request) -> Response:
         stop()
         return JSONResponse({})
 
     calls: dict[str, Callable[[_Sent], Json]] = {
-        "next": lambda s: desk.next(s.tab, s.name),
+        "next": lambda s: desk.next(s.person),
         "answer": lambda s: desk.answer(
-            s.name, s.get("question", int), s.get("choice", object), s.fields.get("replaces")
+            s.person.name, s.get("question", int), s.get("choice", object), s.fields.get("replaces")
         ),
-        "undo": lambda s: desk.undo(s.tab, s.name),
+        "undo": lambda s: desk.undo(s.person),
         "review": lambda s: desk.review(s.get("question", int)),
         "history": lambda s: desk.history(
-            max(0, min(s.get("count", int), 10**6)), None if s.get("everyone", bool) else s.name
+            None if s.get("everyone", bool) else s.person,
+            max(0, min(s.get("count", int), MOST_ENTRIES)),
+            s.get("search", str),
         ),
+        "people": lambda _: desk.people(),
     }
     files = StaticFiles(packages=[("askless.web", "static"), ("askless.report", "static")])
     routes = [
@@ -121,12 +126,9 @@ class _Sent:
         return value
 
     @property
-    def tab(self) -> str:
-        return self.get("tab", str)
-
-    @property
-    def name(self) -> str:
-        return checked_name(self.get("name", str), "A person")
+    def person(self) -> Person:
+        name = checked_name(self.get("name", str), "A person")
+        return Person(self.get("tab", str), name, tuple(map(str, self.get("former", list))))
 
 
 def _api(call: Callable[[_Sent], Json]) -> Callable[[Request], Awaitable[Response]]:

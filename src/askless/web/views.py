@@ -4,6 +4,7 @@ The page names a class by its place in `job.classes`, since JavaScript would blu
 whole numbers. So a choice is such a place, a new class's name, a verdict, or null for a skip.
 """
 
+from pathlib import Path
 from typing import Any
 
 from askless.base.display import cell_text, summary_of
@@ -12,6 +13,7 @@ from askless.errors import InvalidAnswer
 from askless.goals.pick.leaderboard import HEADER
 from askless.job.job import Job
 from askless.oracles.offer import offer
+from askless.oracles.render import comparing
 from askless.results import overview
 from askless.results.status import Status
 from askless.schema.limits import TYPED_NAME
@@ -20,6 +22,7 @@ from askless.schema.questions import Answer, Label, Question
 Json = dict[str, Any]
 
 LONGEST_CELL = 200_000
+VERDICTS: dict[Label | None, str] = {True: "A", False: "B", None: "Can't tell"}
 
 
 def question(job: Job, asked: Question, status: Status) -> Json:
@@ -36,10 +39,14 @@ def question(job: Job, asked: Question, status: Status) -> Json:
         ]
         for cells, images in zip(job.show(asked), job.images(asked), strict=True)
     ]
-    view = {"id": asked.id, "rows": rows}
+    unreadable = [printable(Path(file).name) for file in job.unreadable(asked)]
+    view = {"id": asked.id, "rows": rows, "unreadable": unreadable}
     if len(rows) == 2:
-        positive = job.options.positive
-        return view | {"positive": None if positive is None else printable(positive)}
+        verdicts = [
+            {"choice": verdict, "name": name, "key": str(key)}
+            for key, (verdict, name) in enumerate(VERDICTS.items(), start=1)
+        ]
+        return view | {"prompt": printable(comparing(job)), "listed": verdicts, "classes": []}
     offered, places = offer(job, asked, status), {c: at for at, c in enumerate(job.classes)}
 
     def described(label: Label) -> Json:
@@ -49,6 +56,7 @@ def question(job: Job, asked: Question, status: Status) -> Json:
         "listed": [described(label) | {"key": key} for key, label in offered.keys.items()],
         "classes": [described(label) for label in offered.classes],
         "typing": offered.typing,
+        "declared": len(job.options.classes or []) > 1,
     }
 
 
@@ -77,19 +85,21 @@ def mark(answer: Answer) -> str:
     return repr(answer.value)
 
 
+def said(answer: Answer) -> str:
+    if len(answer.question.rows) == 2:
+        return VERDICTS[answer.value]
+    return "Skipped" if answer.value is None else printable(answer.value)
+
+
 def entry(job: Job, answer: Answer) -> Json:
     """A line of the history."""
-    asked, value = answer.question, answer.value
-    if len(asked.rows) == 2:
-        said = {True: "A, or the same", False: "B", None: "Can't tell"}[value]  # type: ignore[index]
-    else:
-        said = "Skipped" if value is None else printable(value)
+    asked = answer.question
     return {
         "id": asked.id,
         "summaries": [summary_of(cells, job.options.id) for cells in job.show(asked)],
         "images": [next(iter(images), None) for images in job.images(asked)],
-        "said": said,
-        "skipped": value is None,
+        "said": said(answer),
+        "skipped": answer.value is None,
         "by": answer.by and printable(answer.by),
         "mark": mark(answer),
     }

@@ -1,36 +1,26 @@
 // The answers under a question: a key for each class, or a search when classes are many.
+// With a search box only Enter answers, and only with a name typed in full or one moved to.
 
-import { $, button, count } from "./dom.js";
+import { $, ask, button, CANCEL, count, faint, html } from "./dom.js";
+import { byName, matches, named } from "./search.js";
 
-const MATCHES = 9;
-const VERDICTS = [
-  { key: "1", name: "A", choice: true, arrow: "ArrowLeft" },
-  { key: "2", name: "B", choice: false, arrow: "ArrowRight" },
-  { key: "3", name: "The same", choice: true },
-];
+const MATCHES = 8;
+const SUGGESTIONS = 5;
+const LONG_NAME = 12;
+const ARROWS = ["ArrowLeft", "ArrowRight"];
 
 const search = $("#search");
-const byName = new Intl.Collator(undefined, { numeric: true }).compare;
-const fold = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
-
-// Classes that hold every typed word: the exact name first, then those that start alike.
-function matches(classes, typed) {
-  const words = fold(typed).split(/\s+/);
-  const rank = ({ name }) =>
-    name === typed ? 0 : fold(name) === fold(typed) ? 1 : fold(name).startsWith(words[0]) ? 2 : 3;
-  return classes
-    .filter(({ name }) => words.every((word) => fold(name).includes(word)))
-    .sort((a, b) => rank(a) - rank(b) || byName(a.name, b.name));
-}
 
 export class Chooser {
   #question;
   #choose;
   #shown = [];
   #selected = null;
+  #matches = [];
   #naming = false;
   #browsing = false;
 
+  // `choose` gets a function that resolves to the choice, or to undefined if there is none after all.
   constructor(question, choose) {
     this.#question = question;
     this.#choose = choose;
@@ -48,7 +38,11 @@ export class Chooser {
   }
 
   get canBrowse() {
-    return !this.comparing && this.#question.classes.length > this.#question.listed.length;
+    return this.#question.classes.length > this.#question.listed.length;
+  }
+
+  get #typed() {
+    return search.value.trim().replace(/\s+/g, " ");
   }
 
   name() {
@@ -59,7 +53,6 @@ export class Chooser {
 
   browse() {
     this.#browsing = !this.#browsing;
-    search.value = "";
     this.#update();
   }
 
@@ -74,78 +67,119 @@ export class Chooser {
 
   // True if the key was for the list.
   press(event) {
-    const { key } = event;
+    return this.typing ? this.#pressInSearch(event) : this.#pressShortcut(event);
+  }
+
+  #pressShortcut({ key, code }) {
     // Where digits need Shift, as on French keyboards, the key's place counts.
-    const digit = this.typing || /^\d$/.test(key) ? key : event.code.match(/^Digit(\d)$/)?.[1];
-    const keyed = this.#shown.find((each) => (each.key && each.key === digit) || each.arrow === key);
+    const digit = /^\d$/.test(key) ? key : code.match(/^Digit(\d)$/)?.[1];
+    const side = this.comparing ? this.#shown[ARROWS.indexOf(key)] : undefined;
+    const entry = side ?? this.#shown.find((each) => digit && each.key === digit);
+    if (entry) this.#take(entry);
+    return Boolean(entry);
+  }
+
+  #pressInSearch({ key, target }) {
     const step = { ArrowDown: 1, ArrowUp: -1 }[key];
-    if (keyed) {
-      this.#choose(keyed.choice);
-    } else if (this.typing && step && this.#shown.length) {
+    if (step && this.#shown.length) {
       const from = this.#selected ?? (step > 0 ? -1 : 0);
       this.#selected = (from + step + this.#shown.length) % this.#shown.length;
       search.focus();
       this.#draw();
-    } else if (key === "Enter" && event.target === search && this.#selected !== null) {
-      this.#choose(this.#shown[this.#selected].choice);
+    } else if (key === "Enter" && target === search && (this.#selected !== null || this.#typed)) {
+      this.#take(this.#shown[this.#selected] ?? { isNew: true });
     } else {
-      if (this.typing && key.length === 1 && key !== " ") search.focus();
+      if (key.length === 1 && key !== " ") search.focus();
       return false;
     }
     return true;
   }
 
+  #take({ choice, isNew }) {
+    this.#choose(() => (isNew ? this.#confirmed() : choice));
+  }
+
+  // A new class is taken at its word only if it resembles none, and the list is not a declared one.
+  get #isPlainlyNew() {
+    return !this.#matches.length && (this.#naming || !this.#question.declared);
+  }
+
+  #confirmed() {
+    const typed = this.#typed;
+    if (this.#isPlainlyNew) return typed;
+    const others = this.#matches.slice(0, SUGGESTIONS)
+      .map(({ name, choice }, place) => ({ name, value: choice, key: String(place + 1) }));
+    const question = others.length ? "Choose the class that you meant, or add it." : "Add it?";
+    return ask(`No class is called “${typed}”`, [faint(question)], [
+      ...others,
+      { name: `Add the class “${typed}”`, value: typed, key: "N" },
+      CANCEL,
+    ]);
+  }
+
   #update() {
-    const typed = search.value.trim();
-    this.#shown = typed ? this.#found(typed) : this.#listed();
-    this.#selected = typed ? 0 : null;
+    const { classes } = this.#question;
+    const typed = this.#typed;
+    this.#matches = typed ? matches(classes, typed) : [];
+    if (!typed) {
+      this.#shown = this.#listed();
+      this.#selected = null;
+    } else {
+      const meant = named(classes, typed) ?? this.#listed().find(({ key }) => key === typed);
+      const others = this.#matches.filter(({ choice }) => choice !== meant?.choice);
+      const found = [meant, ...others].filter(Boolean).slice(0, this.#browsing ? undefined : MATCHES);
+      const fresh = meant?.name === typed ? [] : [{ name: `New class: ${typed}`, isNew: true }];
+      this.#shown = this.#naming && !meant ? [...fresh, ...found] : [...found, ...fresh];
+      this.#selected = meant || this.#isPlainlyNew ? 0 : null;
+    }
     this.#draw();
   }
 
   #listed() {
     const { classes, listed, typing } = this.#question;
-    if (this.comparing) return VERDICTS;
     if (this.#naming) return [];
     if (this.#browsing) return classes.toSorted((a, b) => byName(a.name, b.name));
-    // A digit cannot both choose a class and begin another's name.
-    const hasOwnKey = ({ name }) => listed.some((each) => each.key === name);
-    const clash = typing && classes.some((each) => /^\d/.test(each.name) && !hasOwnKey(each));
-    return clash ? listed.map(({ name, choice }) => ({ name, choice })) : listed;
-  }
-
-  #found(typed) {
-    const all = matches(this.#question.classes, typed);
-    if (all[0]?.name === typed) return all.slice(0, MATCHES);
-    const found = all.slice(0, MATCHES - 1);
-    const fresh = { name: `New class: ${typed}`, choice: typed, fresh: true };
-    const isKnown = all.length && fold(all[0].name) === fold(typed);
-    return this.#naming && !isKnown ? [fresh, ...found] : [...found, fresh];
+    // Among classes that are numbers, a digit must stand for nothing but itself.
+    const hasNumbers = typing && classes.some(({ name }) => /^\d+$/.test(name));
+    return listed.map((each) => (hasNumbers && each.key !== each.name ? { ...each, key: null } : each));
   }
 
   #draw() {
-    const total = this.#question.classes?.length;
+    const { classes } = this.#question;
     search.hidden = !this.typing;
-    search.placeholder = this.#naming || !total ? "Name the class"
-      : this.canBrowse ? `Search ${count(total)} classes, or name a new one`
+    search.placeholder = this.#naming || !classes.length ? "Name the class"
+      : this.canBrowse ? `Search ${count(classes.length)} classes, or name a new one`
       : "Type a class, old or new";
-    const buttons = this.#shown.map(({ name, key, choice, fresh }, place) => {
-      const classes = [place === this.#selected && "selected", fresh && "fresh"];
-      return button(name, key, () => this.#choose(choice), { class: classes.filter(Boolean).join(" ") });
+    const buttons = this.#shown.map((entry, place) => {
+      const { name, description, key, isNew } = entry;
+      const kinds = [place === this.#selected && "selected", isNew && "fresh"].filter(Boolean);
+      const label = [name, description && html("small", {}, description)];
+      return button(label, key, () => this.#take(entry), { class: kinds.join(" "), title: description });
     });
-    const longest = Math.max(0, ...(this.#question.classes ?? []).map(({ name }) => name.length));
+    const isLong = classes.some(({ name, description }) => name.length > LONG_NAME || description);
     $("#choices").className = [
-      this.comparing ? "pair" : this.canBrowse ? "many" : longest > 12 ? "long" : "",
+      this.comparing ? "pair" : this.canBrowse ? "many" : isLong ? "long" : "",
       this.#browsing ? "all" : "",
     ].join(" ");
     $("#choices").replaceChildren(...buttons);
     buttons[this.#selected]?.scrollIntoView({ block: "nearest" });
-    $("#hint").textContent = this.#hint();
+    $("#hint").textContent = [this.#listHint(), this.#keyHint()].filter(Boolean).join(" ");
   }
 
-  #hint() {
-    if (this.#selected !== null) return `Enter chooses “${this.#shown[this.#selected].name}”.`;
-    if (this.#naming) return "Esc goes back.";
-    if (!this.canBrowse) return "";
+  #listHint() {
+    const all = this.#matches.length;
+    if (this.#typed) {
+      return all > MATCHES && !this.#browsing && `${MATCHES} of ${count(all)} matches: type more, or see All classes.`;
+    }
+    if (this.#naming || !this.canBrowse) return null;
     return this.#browsing ? "Every class, by name." : "A short list, by name. The right class may not be on it.";
+  }
+
+  #keyHint() {
+    if (this.#selected !== null) return `Enter chooses “${this.#shown[this.#selected].name}”.`;
+    if (matchMedia("(pointer: coarse)").matches) return null;
+    if (this.#typed) return "Move to a class with ↓, then press Enter.";
+    if (this.#naming) return "Esc goes back.";
+    return this.typing && this.#shown.some(({ key }) => key) && "Type a name or its digit, then Enter.";
   }
 }

@@ -7,7 +7,7 @@ function filled(element, attributes, children) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
     else if (value != null) element.setAttribute(name, value);
   }
-  element.append(...children.flat().filter((child) => child != null && child !== false));
+  element.append(...children.flat().filter((child) => child != null && child !== false && child !== ""));
   return element;
 }
 
@@ -31,27 +31,41 @@ export function button(label, key, onclick, attributes = {}) {
 
 export const count = (number) => number.toLocaleString("en");
 
-// Resolves to the place of the chosen label, or to -1 for Escape. Unless `body` has a field, the
-// focus starts on the heading, so that a key meant for the next question chooses nothing.
-export function ask(heading, body, labels) {
+export const faint = (...text) => html("p", { class: "faint", dir: "auto" }, ...text);
+
+// Resolves to the `value` of the chosen option, or to undefined for Escape. Enter in a field of
+// `body` chooses the first option. Without a field the focus starts on the heading, so that an
+// Enter meant for the next question chooses nothing.
+export function ask(heading, body, options) {
   const dialog = $("#asking");
-  const close = (place) => dialog.close(String(place));
+  let chosen;
+  const choose = (option) => {
+    chosen = option.value;
+    dialog.close();
+  };
+  const buttons = options.map((each) => button(each.name, each.key, () => choose(each)));
   dialog.replaceChildren(
-    html("h2", { id: "asking-heading", tabindex: -1 }, heading),
-    ...body,
-    html("div", { class: "row" }, labels.map((label, at) => button(label, null, () => close(at)))),
+    html("h2", { id: "asking-heading", tabindex: -1, dir: "auto" }, heading),
+    ...body.filter(Boolean),
+    html("div", { class: "row" }, buttons),
   );
   const field = dialog.querySelector("input");
-  field?.addEventListener("keydown", (event) => {
-    if (event.key !== "Enter" || event.isComposing) return;
+  dialog.onkeydown = (event) => {
+    if (event.isComposing || event.ctrlKey || event.metaKey || event.key === "Escape") return;
+    const option = event.target === field
+      ? event.key === "Enter" && options[0]
+      : options.find(({ key }) => key === event.key.toUpperCase());
+    if (!option) return;
     event.preventDefault();
-    close(0);
-  });
-  dialog.returnValue = "-1";
+    if (!event.repeat) choose(option);
+  };
   dialog.showModal();
   (field ?? dialog.firstChild).focus();
   field?.select();
-  return new Promise((resolve) => {
-    dialog.addEventListener("close", () => resolve(Number(dialog.returnValue)), { once: true });
-  });
+  return new Promise((resolve) => dialog.addEventListener("close", () => resolve(chosen), { once: true }));
 }
+
+export const CANCEL = { name: "Cancel", key: "Esc" };
+
+// A typed name as the server accepts it: one line, without control characters.
+export const cleaned = (text) => text.replace(/[\p{Cc}\p{Cs}\p{Bidi_Control}\s]+/gu, " ").trim();

@@ -1,14 +1,15 @@
 // Earlier answers. Choosing one opens its question again.
 
 import { $, html } from "./dom.js";
-import { call, imageAddress, me } from "./server.js";
+import { me } from "./person.js";
+import { call, imageAddress } from "./server.js";
 
 const PAGE = 200;
 
 function line(entry, correct, named) {
   const { id, images, summaries, said, skipped, by } = entry;
   const thumbnails = images.map((column, side) =>
-    column === null ? null : html("img", { src: imageAddress(id, side, column), alt: "", loading: "lazy" }));
+    column !== null && html("img", { src: imageAddress(id, side, { column, thumbnail: 1 }), alt: "", loading: "lazy" }));
   return html("li", {}, html(
     "button",
     { onclick: () => correct(id), title: `Correct question ${id}` },
@@ -36,32 +37,30 @@ export function showRecent(entries, correct) {
 export async function openHistory(correct, fail) {
   const dialog = $("#history");
   const list = dialog.querySelector("ol");
-  let entries = [];
   let most = PAGE;
+  let requests = 0;
   const choose = (id) => {
     dialog.close();
     correct(id);
   };
-  const draw = () => {
-    const words = $("#filter").value.toLowerCase().split(/\s+/);
-    const text = ({ summaries, said, by }) => [...summaries, said, by].join(" ").toLowerCase();
-    const kept = entries.filter((entry) => words.every((word) => text(entry).includes(word)));
-    const whose = $("#everyone").checked ? "" : ` from ${me.name}`;
-    fill(list, kept, choose, true, entries.length ? "None of these matches." : `No answers${whose} yet.`);
-  };
   const load = async () => {
-    ({ entries } = await call("history", { count: most, everyone: $("#everyone").checked }));
-    // Corrections share a line with their question, so a full page can come back short.
-    $("#older").hidden = entries.length < most / 2;
-    draw();
+    const [request, search, everyone] = [++requests, $("#filter").value, $("#everyone").checked];
+    list.ariaBusy = true;
+    const { entries, more } = await call("history", { count: most, everyone, search });
+    if (request !== requests) return null;
+    const nothing = search ? "No answer matches." : `No answers${everyone ? "" : ` from ${me.name}`} yet.`;
+    fill(list, entries, choose, true, nothing);
+    $("#older").hidden = !more;
+    list.ariaBusy = false;
+    return entries.length;
   };
   const reload = () => load().catch((error) => {
     dialog.close();
     fail(error);
   });
   $("#filter").value = "";
-  $("#filter").oninput = draw;
-  $("#everyone").onchange = reload;
+  $("#everyone").checked = false;
+  $("#filter").oninput = $("#everyone").onchange = reload;
   $("#older").onclick = () => {
     most *= 4;
     reload();
@@ -70,11 +69,11 @@ export async function openHistory(correct, fail) {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (!step) return;
     event.preventDefault();
+    if (list.ariaBusy === "true") return; // the lines are those of an earlier search
     const stops = [$("#filter"), ...list.querySelectorAll("button")];
     stops[stops.indexOf(document.activeElement) + step]?.focus();
   };
-  await load();
-  if (!entries.length) {
+  if (!(await load())) {
     $("#everyone").checked = true;
     await load();
   }

@@ -1,11 +1,13 @@
 // The loop: show a question, send its answer, show the next.
 
 import { Chooser } from "./chooser.js";
-import { $, ask, button, count, html } from "./dom.js";
+import { $, ask, count, html } from "./dom.js";
+import { endScreen } from "./ending.js";
 import { openHistory, showRecent } from "./history.js";
-import { leaderboard, showProgress } from "./progress.js";
-import { rows } from "./rows.js";
-import { call, download, me, Unreachable } from "./server.js";
+import { changeName, introduce, me } from "./person.js";
+import { showProgress } from "./progress.js";
+import { enlarge, rows } from "./rows.js";
+import { call, Unreachable } from "./server.js";
 import { act, drawCommands, isBlind, message, note, show, stage, trouble } from "./stage.js";
 
 const PULSE = 2000;
@@ -25,6 +27,8 @@ const HISTORY = {
 async function next() {
   let state;
   try {
+    if (!me.name) await introduce((await call("people")).people);
+    $("#name").textContent = me.name;
     state = await call("next");
   } catch (error) {
     // The question on screen may have its answer already, so it must not stay.
@@ -44,26 +48,31 @@ async function next() {
 }
 
 async function pose(question) {
-  const { id, standing, positive } = question;
+  const { id, standing, prompt } = question;
   const comparing = question.rows.length === 2;
-  const choose = (choice) => act(() => answer(question, choice));
+  const choose = (choosing) => act(async () => {
+    const choice = await choosing();
+    if (choice !== undefined) await answer(question, choice);
+  });
   const on = (method) => () => {
     stage.scene.chooser[method]();
     drawCommands();
   };
-  const quality = positive ? `clearly “${positive}”` : "positive";
+  const body = await rows(question);
   const commands = [
     !comparing && { name: "New class", key: "N", ctrl: "E", run: on("name") },
-    question.classes?.length > question.listed?.length && { name: "All classes", run: on("browse") },
-    { name: comparing ? "Can't tell" : "Skip", key: "S", ctrl: "S", run: () => choose(null) },
+    question.classes.length > question.listed.length && { name: "All classes", run: on("browse") },
+    body.querySelector("img") && { name: "Enlarge", key: "E", ctrl: "B", run: () => enlarge(body) },
+    !comparing && { name: "Skip", key: "S", ctrl: "S", run: () => choose(() => null) },
+    comparing && { key: "S", run: () => choose(() => null) },
     standing ? { name: "Leave as it is", key: "Esc", run: leave } : UNDO,
     HISTORY,
   ];
   await show({
     kind: standing ? "correction" : "question",
-    heading: `${standing ? "Correcting question" : "Question"} ${count(id)}`
-      + (comparing ? `: which is more ${quality}?` : ""),
-    body: await rows(question),
+    heading: `${standing ? "Correcting question" : "Question"} ${count(id)}`,
+    prompt,
+    body,
     commands: commands.filter(Boolean),
     question,
     makeChooser: () => new Chooser(question, choose),
@@ -97,7 +106,7 @@ async function overrules({ by, said, summaries }) {
     html("p", { class: "faint", dir: "auto" }, summaries.join("  |  ")),
     html("p", {}, `${by ?? "Someone"} answered `, html("strong", {}, said), " meanwhile. Yours differs."),
   ];
-  return (await ask("This question has another answer", body, ["Keep theirs", "Replace it with mine"])) === 1;
+  return ask("This question has another answer", body, [{ name: "Keep theirs" }, { name: "Replace it with mine", value: true }]);
 }
 
 async function undo() {
@@ -122,32 +131,7 @@ async function wait() {
 }
 
 function end(ending) {
-  const { certificate, notes, rule, board, trouble: failure } = ending;
-  const save = (label, name, kind) => button(label, null, () => act(() => download(name)), { class: kind });
-  const body = html(
-    "div",
-    { class: "ending" },
-    html(
-      "section",
-      { class: certificate ? "verdict certified" : "verdict" },
-      html("h2", {}, certificate ? "Certified" : "No certificate"),
-      certificate && html("p", { class: "claim", id: "certificate" }, certificate),
-      rule && html("p", {}, `Rule: ${rule}`),
-    ),
-    html("p", {}, notes.join(" ")),
-    failure && html("p", { class: "broken" }, `${failure} You can still download the labels here.`),
-    html(
-      "div",
-      { class: "row" },
-      save("Download CSV", "labelled.csv", "primary"),
-      save("Excel", "labelled.xlsx"),
-      save("Parquet", "labelled.parquet"),
-      save("Report", "report.html"),
-    ),
-    html("p", { class: "faint" }, "You can still correct an answer, which may bring more questions. "
-      + "Stop ends the command in the terminal."),
-    board && leaderboard(board),
-  );
+  const body = endScreen(ending);
   return show({ kind: "done", heading: "No questions are left", body, ending, commands: [UNDO, HISTORY] });
 }
 
@@ -172,6 +156,7 @@ for (const kind of ["keydown", "pointerdown", "pointermove", "scroll", "focus"])
 let isLost = false;
 async function pulse() {
   const { turn, busy: wasBusy } = stage;
+  if (!me.name) return;
   let news;
   try {
     news = await call("pulse", { present: !isAway() });
@@ -214,32 +199,19 @@ addEventListener("keydown", (event) => {
   event.preventDefault();
 });
 
-async function rename() {
-  const field = html("input", { type: "text", value: me.name, maxlength: 60, "aria-label": "Your name" });
-  const why = "It is recorded with your answers from now on. Undo and the history follow the name, "
-    + "also into earlier runs.";
-  const chosen = await ask("Your name", [html("p", { class: "faint" }, why), field], ["Save", "Cancel"]);
-  const name = field.value.replace(/[\p{Cc}\p{Cs}\p{Bidi_Control}\s]+/gu, " ").trim();
-  if (chosen !== 0 || !name) return;
-  $("#rename").textContent = me.name = name;
-  await next();
-}
-
 async function stop() {
   const why = "Every answer is saved, and the same command resumes. This closes the page for everyone.";
-  const isSure = stage.scene.kind === "done"
-    || (await ask("Stop for now?", [html("p", {}, why)], ["Stop", "Keep going"])) === 0;
-  if (!isSure) return;
+  const options = [{ name: "Stop", value: true }, { name: "Keep going", key: "Esc" }];
+  if (!(await ask("Stop for now?", [html("p", {}, why)], options))) return;
   await call("close");
   clearInterval(pulsing);
   note("");
-  for (const part of ["#stop", "#rename", "#help", "aside"]) $(part).hidden = true;
+  for (const part of ["header nav", "aside"]) $(part).hidden = true;
   const body = message("Every answer is saved. The terminal says where the job stands.", "You can close this tab.");
   await show({ kind: "stopped", heading: "Stopped", body });
 }
 
-$("#rename").textContent = me.name;
-$("#rename").onclick = () => act(rename);
+$("#name").onclick = () => act(async () => (await changeName()) && next());
 $("#stop").onclick = () => act(stop);
 $("#help").onclick = () => $("#keys").showModal();
 for (const close of document.querySelectorAll("[data-close]")) {

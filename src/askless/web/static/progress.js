@@ -58,16 +58,3 @@ export function showProgress(progress) {
     ...(points.length > 1 ? [curve(points, target)] : []),
   );
 }
-
-export function leaderboard({ caption, header, rows }) {
-  const line = ([model, ...cells]) =>
-    html("tr", {}, html("th", { scope: "row" }, model), cells.map((cell) => html("td", {}, cell)));
-  const table = html(
-    "table",
-    { class: "board" },
-    html("caption", { class: "faint" }, caption),
-    html("thead", {}, html("tr", {}, header.map((name) => html("th", { scope: "col" }, name)))),
-    html("tbody", {}, rows.map(line)),
-  );
-  return html("div", { class: "card scroll" }, table);
-}

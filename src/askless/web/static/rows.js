@@ -1,6 +1,6 @@
 // Shows a question's row, or its two rows side by side.
 
-import { html } from "./dom.js";
+import { $, html } from "./dom.js";
 import { imageAddress } from "./server.js";
 
 const SHORT = 38;
@@ -9,15 +9,32 @@ const TINY_IMAGE = 128;
 // A column that once held a long text keeps its place, so the eye need not search for it.
 const long = new Set();
 
+const broken = (file) =>
+  html("p", { class: "broken" }, `This image cannot be shown, since its file is missing or damaged: ${file}`);
+
 async function picture(id, side, cell) {
-  const image = html("img", { src: imageAddress(id, side, cell.column), alt: cell.name });
+  const onclick = () => enlarge(image.closest(".rows"));
+  const image = html("img", { src: imageAddress(id, side, { column: cell.column }), alt: cell.name, onclick });
   try {
     await image.decode();
   } catch {
-    return html("p", { class: "broken" }, `This image cannot be shown: ${cell.text}`);
+    return broken(cell.text);
   }
   image.classList.toggle("tiny", Math.max(image.naturalWidth, image.naturalHeight) < TINY_IMAGE);
   return html("figure", {}, image, html("figcaption", { class: "faint" }, cell.text));
+}
+
+// Shows the images of a question as wide as the window, and on a click twice as wide.
+export function enlarge(shown) {
+  const onclick = ({ target, offsetX, offsetY }) => {
+    const [x, y] = [offsetX / target.width, offsetY / target.height];
+    target.classList.toggle("zoomed");
+    area.scrollTo(x * target.width - area.clientWidth / 2, target.offsetTop + y * target.height - area.clientHeight / 2);
+  };
+  const area = $("#enlarged .scroll");
+  const images = [...shown.querySelectorAll("img")];
+  area.replaceChildren(...images.map(({ src, alt, className }) => html("img", { src, alt, class: className, onclick })));
+  $("#enlarged").showModal();
 }
 
 function fields(kind, cells, named) {
@@ -52,8 +69,8 @@ async function row(id, side, cells, title) {
 }
 
 // Waits for the images, since a question is not on screen until they are.
-export async function rows({ id, rows: sides }) {
+export async function rows({ id, rows: sides, unreadable }) {
   const titles = sides.length === 2 ? ["A", "B"] : [];
   const shown = await Promise.all(sides.map((cells, side) => row(id, side, cells, titles[side])));
-  return html("div", { class: "rows", "data-question": id }, shown);
+  return html("div", { class: "asked" }, unreadable.map(broken), html("div", { class: "rows", "data-question": id }, shown));
 }

@@ -1,18 +1,8 @@
 // Talks to askless, as this tab and its person.
 
+import { me } from "./person.js";
+
 const token = new URLSearchParams(location.search).get("token");
-
-// A duplicated tab inherits sessionStorage, so the tab's identity is stored only across a reload.
-function identity() {
-  const kept = JSON.parse(sessionStorage.getItem("askless"));
-  sessionStorage.removeItem("askless");
-  const tab = crypto.randomUUID();
-  return kept ?? { tab, name: `guest-${tab.slice(0, 6)}` };
-}
-
-export const me = identity();
-addEventListener("pagehide", () => sessionStorage.setItem("askless", JSON.stringify(me)));
-addEventListener("pageshow", () => sessionStorage.removeItem("askless"));
 
 export class Unreachable extends Error {
   message = "The page cannot reach askless. Is it still running in the terminal? If you start it "
@@ -21,7 +11,7 @@ export class Unreachable extends Error {
 
 export const address = (path, query = {}) => `${path}?${new URLSearchParams({ ...query, token })}`;
 
-export const imageAddress = (id, side, column) => address(`image/${id}/${side}`, { column });
+export const imageAddress = (id, side, query) => address(`image/${id}/${side}`, query);
 
 async function request(url, options, read) {
   try {

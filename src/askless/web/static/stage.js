@@ -75,7 +75,7 @@ export function drawCommands() {
   const { commands, chooser } = stage.scene;
   const hint = ({ key, ctrl }) => (chooser?.typing && key?.length === 1 ? ctrl && `Ctrl ${ctrl}` : key);
   $("#commands").replaceChildren(
-    ...commands.map((each) => button(each.name, hint(each), each.run, { class: "quiet" })),
+    ...commands.filter((each) => each.name).map((each) => button(each.name, hint(each), each.run, { class: "quiet" })),
   );
 }
 
@@ -89,10 +89,11 @@ function holdHeight() {
 addEventListener("resize", () => { $("#question").style.minHeight = ""; });
 
 // Swaps the scene within the frame that paints it: nothing can be answered before it is seen.
-export async function show({ kind, heading, body, commands = [], makeChooser, ...about }) {
+export async function show({ kind, heading, prompt, body, commands = [], makeChooser, ...about }) {
   await new Promise(requestAnimationFrame);
   $("#stage").dataset.scene = kind;
   $("#number").textContent = heading;
+  $("#prompt").textContent = prompt ?? "";
   $("#question").replaceChildren(body);
   const chooser = makeChooser?.();
   if (!chooser) {
