@@ -112,14 +112,14 @@ def test_a_mistake_is_a_line_or_two_and_exit_status_2(cli, rows, arguments, caus
 def test_a_process_that_has_fallen_behind_writes_no_labels(cli, monkeypatch, tmp_path):
     tickets().drop(columns="label").to_csv("rows.csv", index=False)
 
-    def while_another_answers(job, *_):
+    def while_another_answers(_, job, __):
         job.tell(job.ask()[0].id, "hi")
         with askless.Job("rows.csv", "rows.askless") as other:
             other.tell(other.ask()[0].id, "lo")
             other.result().save("out.csv")
         return False
 
-    monkeypatch.setattr("askless.oracles.terminal.converse", while_another_answers)
+    monkeypatch.setattr("askless.oracles.terminal.Terminal.run", while_another_answers)
     code, _, notes = cli("label", "rows.csv", "--out", "out.csv")
     assert (code, "another process" in notes) == (2, True)
     assert (tmp_path / "out.csv").read_text().count("asked") == 2

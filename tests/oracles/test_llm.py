@@ -6,8 +6,10 @@ import logging
 import signal
 import sys
 import threading
+import time
 import traceback
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -43,7 +45,8 @@ def server(monkeypatch, tmp_path):
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-    monkeypatch.setattr(chat, "pause", lambda stop, s: server.waits.append(s) or stop.is_set())
+    clock = SimpleNamespace(**vars(time) | {"sleep": server.waits.append})
+    monkeypatch.setattr("openai._base_client.time", clock)
     ROWS.to_csv(tmp_path / "rows.csv", index=False)
     yield server
     server.stop()
@@ -55,6 +58,14 @@ def answers(job):
 
 def are_right(found):
     return all(label == truth(ROWS.iloc[row]) for row, label in found.items())
+
+
+def once_stopping(monkeypatch):
+    """An event that is set when the oracle begins to stop."""
+    stopping = threading.Event()
+    flag = property(lambda _: stopping.is_set(), lambda _, value: value and stopping.set())
+    monkeypatch.setattr(chat.Chat, "is_stopping", flag, raising=False)
+    return stopping
 
 
 def first_x(job):
@@ -142,7 +153,8 @@ def test_waits_double_unless_the_server_names_one(server):
     server.reply = lambda row, tries: [*script, rightly(row)][tries - 1]
     with Job(ROWS, **FEW | {"budget": 1}) as job:
         run(job, LLM("tiny"))
-    assert server.waits == pytest.approx([0.5, 1, 7.2, 0.65])
+    assert server.waits[:2] == pytest.approx([0.5, 1], rel=0.26)
+    assert server.waits[2:] == pytest.approx([7, 0.25], abs=0.1)
 
 
 @pytest.mark.parametrize(
@@ -153,18 +165,16 @@ def test_waits_double_unless_the_server_names_one(server):
         (fails(404, "The model does not exist", "model_not_found"), "model's name"),
         (fails(400, "invalid model ID"), "model's name"),
         (fails(429, "Check your plan", "insufficient_quota"), "no quota"),
-        (fails(429, retry_after="86400"), "86,400 seconds"),
+        (fails(429, retry_after="86400"), "Wait, or lower"),
     ],
 )
 def test_an_error_that_cannot_pass_stops_at_once_and_keeps_answers_under_way(
     server, bad, cause, monkeypatch
 ):
-    stops = []
-    ask = chat.Chat.ask
-    monkeypatch.setattr(chat.Chat, "ask", lambda c, p, stop: stops.append(stop) or ask(c, p, stop))
+    stopping = once_stopping(monkeypatch)
     with Job(ROWS, **FEW) as job:
         head = first_x(job)
-        server.reply = lambda row, _: bad if row["x"] == head else stops[0].wait(9) and rightly(row)
+        server.reply = lambda row, _: bad if row["x"] == head else stopping.wait(9) and rightly(row)
         with pytest.raises(OracleError, match=cause) as caught:
             run(job, LLM("tiny", concurrency=3))
         assert len(answers(job)) == 2 and are_right(answers(job))
@@ -179,7 +189,7 @@ def test_a_server_that_stops_answering_skips_nothing_and_the_job_resumes(server,
         with pytest.raises(OracleError):
             run(job, LLM("tiny", concurrency=1))
         assert (job.status().questions, job.status().skipped) == (5, 0)
-        assert max(server.tries.values()) <= 6
+        assert max(server.tries.values()) <= 1 + 6  # the control question was answered once
         server.reply = rightly
         run(job, LLM("tiny"))
         assert len(answers(job)) == 8 and are_right(answers(job))
@@ -219,14 +229,12 @@ def test_a_key_that_the_server_echoes_goes_nowhere(cli, server, echo, caplog):
 
 
 def test_ctrl_c_keeps_the_answers_under_way(cli, server, monkeypatch):
-    stops, all_sent = [], threading.Barrier(4)
-    ask = chat.Chat.ask
-    monkeypatch.setattr(chat.Chat, "ask", lambda c, p, stop: stops.append(stop) or ask(c, p, stop))
+    stopping, all_sent = once_stopping(monkeypatch), threading.Barrier(4)
 
     def interrupt(row, tries):
         if all_sent.wait(9) == 0:
             signal.pthread_kill(threading.main_thread().ident, signal.SIGTERM)
-        return stops[0].wait(9) and rightly(row)
+        return stopping.wait(9) and rightly(row)
 
     server.reply = interrupt
     assert cli(*COMMAND)[0] == 130

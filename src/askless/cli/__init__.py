@@ -2,14 +2,17 @@
 
 import sys
 from importlib import import_module
+from pkgutil import iter_modules
 
 import typer
 
+from askless.cli import commands
 from askless.cli.flags import app
 from askless.errors import AsklessError
 
-# In the order in which --help lists their commands.
-for module in ("label", "pick", "diagnose", "status", "report", "elsewhere", "reproduce"):
+# --help lists these commands first, and then those of the other modules.
+FIRST = ("label", "pick", "diagnose", "status", "report", "elsewhere")
+for module in (*FIRST, *(found.name for found in iter_modules(commands.__path__))):
     import_module(f"askless.cli.commands.{module}")
 
 

@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from askless.cli.labelling import answered, job_beside, listed, resuming
-from askless.cli.oracles import Answerer, answerer
+from askless.cli.oracles import oracle_named
 from askless.cli.printing import reporting, say
 from askless.errors import InvalidOption, JobFileError
 from askless.lab.diagnosis import Diagnosis, checked_plot, conclude
 from askless.lab.diagnosis.pilot import open_pilot
 from askless.lab.diagnosis.simulation import SECONDS
 from askless.oracles.column import ColumnOracle
+from askless.oracles.protocol import Oracle
 from askless.store.state import State
 from askless.tables.loading import load
 
@@ -37,7 +38,7 @@ def diagnose_file(
             "A pilot cannot be answered elsewhere, since each batch follows from the last. Label "
             "200 random rows there, and name their column with --known."
         )
-    who = None if oracle is None else answerer(oracle, None, instructions, concurrency, port)
+    who = None if oracle is None else oracle_named(oracle, None, instructions, concurrency, port)
     column = oracle.removeprefix("column:") if oracle and who and who.is_simulation else None
     seconds = SECONDS if seconds is None else seconds
     plot, path = checked_plot(out, seconds, has_truth=bool(column)), _job_file(file, job, who)
@@ -55,7 +56,7 @@ def diagnose_file(
             is_finished = who is None or answered(opened, who, bars, lambda: say(PILOT_DONE))
             with bars.bar("Diagnosing") as update:
                 found = conclude(pilot, truth, seconds, plot, lambda note: update(note, 0, None))
-    usage = who.usage() if who else {}
+    usage = who.usage if who else {}
     print(json.dumps(found.to_dict() | usage, default=str) if as_json else found)
     if found.simulation:
         say(f"Wrote {plot}." if plot else "To plot the simulation, add --out diagnosis.png")
@@ -65,7 +66,7 @@ def diagnose_file(
         say(_next_step(file, path, found, {"--job": job, "--max-error": options["max_error"]}))
 
 
-def _job_file(file: Path, named: Path | None, who: Answerer | None) -> Path | None:
+def _job_file(file: Path, named: Path | None, who: Oracle | None) -> Path | None:
     """The one that `askless label` would use. Without a pilot, none is made."""
     path = named or job_beside(file)
     if who is not None:

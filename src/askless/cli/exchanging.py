@@ -12,7 +12,7 @@ from askless.errors import InvalidOption, JobFileError
 from askless.exchange import read_answers, studio, write_questions
 from askless.exchange.forms import ANSWER
 from askless.job.job import Job
-from askless.oracles.render import offered
+from askless.oracles.view import View
 from askless.store.state import State
 from askless.tables import files
 
@@ -22,7 +22,7 @@ def send_questions(
 ) -> None:
     with reporting() as bars, bars.bar("Choosing questions"), _reopened(path, data) as job:
         written = write_questions(job, out, count)
-        status, (classes, _) = job.status(), offered(job)
+        status, classes = job.status(), View.of(job).classes
     name = shlex.quote(str(path))
     if not written:
         say(f"No questions are left. To write the labels: askless export {name} --out labelled.csv")

@@ -1,45 +1,52 @@
-"""The one path of `label`, `pick` and `demo`: open the job, get answers, write, and report."""
+"""What every command with an oracle does: open the job, get answers, write, and print."""
 
 import csv
 import shlex
-from collections.abc import Callable
+import signal
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 import typer
 
-from askless.cli.oracles import Answerer, answerer
+from askless.base.text import counted
+from askless.cli.oracles import oracle_named
 from askless.cli.printing import Bars, print_status, reporting, say
 from askless.errors import JobFileError, OracleError
 from askless.job.job import Job
+from askless.oracles.protocol import Observer, Oracle
 from askless.results.result import Result
 from askless.tables import files
 from askless.tables.loading import load
 from askless.tables.table import Table
 
 INTERRUPTED = 130
+REDRAW_SECONDS = 0.2
+LISTS = ("classes", "features", "ignore", "predicted", "models", "accuracy_of")
 
 
 def label_file(
     file: Path,
     oracle: str,
-    compare: str | None,
     out: Path | None,
     job: Path | None,
     as_json: bool,
     instructions: str | None,
     concurrency: int | None,
     port: int | None,
+    compare: str | None = None,
     **options: Any,
 ) -> None:
-    who = answerer(oracle, compare, instructions, concurrency, port)
+    who = oracle_named(oracle, compare, instructions, concurrency, port)
     if job is None and not who.is_simulation:
         job = job_beside(file)
     if out is not None:
         for source in (file, options.get("votes")):
             files.check_destination(out, source, job)
-    for name in {"classes", "features", "ignore", "predicted", "models"} & options.keys():
+    for name in options.keys() & LISTS:
         options[name] = listed(options[name])
     with reporting() as bars:
         with bars.bar(f"Reading {file.name}"):
@@ -54,7 +61,7 @@ def label_digits(as_json: bool) -> None:
     say("Labelling scikit-learn's 1,797 handwritten digits. Their true labels give the answers.")
     frame = pl.from_numpy(pixels, [f"pixel_{i}" for i in range(64)]).with_columns(digit=digits)
     with reporting() as bars:
-        _label(load(frame), answerer("column:digit"), {"max_error": 0.02}, bars, as_json)
+        _label(load(frame), oracle_named("column:digit"), {"max_error": 0.02}, bars, as_json)
 
 
 def job_beside(file: Path) -> Path:
@@ -70,7 +77,7 @@ def listed(flags: list[str] | None) -> list[str] | None:
 
 def _label(
     table: Table,
-    who: Answerer,
+    who: Oracle,
     options: dict[str, Any],
     bars: Bars,
     as_json: bool,
@@ -104,18 +111,51 @@ def _label(
     if not finished:
         say(who.next_step(job) or resuming(job))
     measured = who.measure(result) if result else {}
-    print_status(status, as_json, result, **measured, **(who.usage() if as_json else {}))
+    print_status(status, as_json, result, **measured, **(who.usage if as_json else {}))
 
 
-def answered(job: Job, who: Answerer, bars: Bars, finished: Callable[[], None]) -> bool:
+def answered(job: Job, who: Oracle, bars: Bars, finished: Callable[[], None]) -> bool:
     """Whether the job is done. Whatever stops it early says how to resume."""
+    # So that `kill` too keeps the answers under way, and leaves no child behind.
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        return who.answer(job, bars, finished)
+        return who.run(job, _Progress(job, who, bars, finished))
     except KeyboardInterrupt:
         say(f"Interrupted. {resuming(job)}")
         raise typer.Exit(INTERRUPTED) from None
     except OracleError as error:
         raise OracleError(f"{error} {resuming(job)}") from None
+    finally:
+        signal.signal(signal.SIGTERM, before)
+        if (used := who.usage).get("tokens"):
+            say(
+                f"This run used {used['tokens']:,} tokens ({used['prompt_tokens']:,} in, "
+                f"{used['completion_tokens']:,} out) in {used['requests']:,} requests."
+            )
+
+
+class _Progress(Observer):
+    def __init__(self, job: Job, who: Oracle, bars: Bars, finished: Callable[[], None]) -> None:
+        self._job, self._who, self._bars, self._finished = job, who, bars, finished
+        self._drawn = time.monotonic()
+
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        with self._bars.bar("Working") as self._update:
+            yield
+
+    def answered(self) -> None:
+        if time.monotonic() - self._drawn < REDRAW_SECONDS:
+            return
+        now, tokens = self._job.status(), self._who.usage.get("tokens")
+        notes = counted(now.questions, "question") + (f", {tokens:,} tokens" if tokens else "")
+        notes += f", estimate {now.estimated_error:.1%} wrong" if now.estimated_error else ""
+        total = now.questions + now.questions_left if now.questions_left else None
+        self._update(notes, now.questions, total)
+        self._drawn = time.monotonic()
+
+    def finished(self) -> None:
+        self._finished()
 
 
 def resuming(job: Job) -> str:

@@ -9,7 +9,8 @@ from askless.errors import InvalidData
 from askless.exchange import sheets, studio
 from askless.exchange.forms import CANNOT_TELL, KEY, Reply, keyed_questions
 from askless.job.job import Job
-from askless.oracles.render import SIDES, class_named, offered, verdict
+from askless.oracles.render import class_named
+from askless.oracles.view import SIDES, View
 from askless.schema import limits
 from askless.schema.labels import as_label
 from askless.schema.questions import Label, Question
@@ -89,8 +90,9 @@ class Review:
         self.receipt = Receipt()
         self.fresh: list[tuple[Question, Label | None, str | None]] = []
         self._job, self._correct = job, correct
-        self._classes, is_closed = offered(job)
-        self._is_closed = is_closed and not new_classes
+        self._view = View.of(job)
+        self._classes = list(self._view.classes)
+        self._is_closed = self._view.is_closed and not new_classes
         known = list(self._classes)
         found = _by_question(job, path)
         said = Counter(_bare(r.text) for q in found if len(q.rows) == 1 for r in found[q] if r.text)
@@ -153,7 +155,7 @@ class Review:
         bare = _bare(text)
         for spelling in (text, bare):
             if (choice := class_named(spelling, choices)) is not None:
-                return choice if is_label else verdict(self._job, question, choice)
+                return choice if is_label else self._view.verdict(question, choice)
         if _is_skip(bare):
             return None
         if not is_label:

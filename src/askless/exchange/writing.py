@@ -19,6 +19,7 @@ from askless.exchange.reading import Review
 from askless.job.job import Job
 from askless.oracles import render
 from askless.oracles.protocol import checked_count
+from askless.oracles.view import SIDES, View
 from askless.schema import limits
 from askless.schema.questions import Question
 from askless.tables import files
@@ -38,14 +39,13 @@ def write_questions(job: Job, path: str | os.PathLike[str], count: int | None = 
     _check_destination(job, path)
     if not (waiting := _waiting(job, count)):
         return 0
-    classes, is_closed = render.offered(job)
-    choices = [*map(str, classes), CANNOT_TELL]
-    forms = [_form(job, key, waiting[key], choices) for key in sorted(waiting)]
+    view = View.of(job)
+    forms = [_form(view, key, waiting[key]) for key in sorted(waiting)]
     try:
         with files.replacing(path) as draft:
             if path.suffix.lower() == ".json":
                 tasks, config = studio.tasks_and_config(
-                    forms, is_closed=is_closed, compares=job.options.compare
+                    forms, is_closed=view.is_closed, compares=job.options.compare
                 )
                 draft.write_text(tasks, encoding="utf-8")
                 with files.replacing(studio.config_path(path)) as beside:
@@ -73,18 +73,18 @@ def _waiting(job: Job, count: int | None) -> dict[str, Question]:
     return dict(waiting[:room][:count])
 
 
-def _form(job: Job, key: str, question: Question, choices: list[str]) -> Form:
+def _form(view: View, key: str, question: Question) -> Form:
     rows = []
-    for row, cells in zip(question.rows, job.show(question), strict=True):
-        named = {} if job.options.id in cells else {ROW: render.plain(row)}
+    for row, cells in zip(question.rows, view.show(question), strict=True):
+        named = {} if view.options.id in cells else {ROW: render.plain(row)}
         own = {name + "_" * (plainly(name) in OUR_COLUMNS): cell for name, cell in cells.items()}
         rows.append(named | render.plain(own))
-    rows = render.as_shown(job, question, rows)
-    images = render.as_shown(job, question, job.images(question))
+    rows = view.in_shown_order(question, rows)
+    images = view.in_shown_order(question, view.images(question))
     if len(rows) == 1:
-        return Form(key, "", choices, rows, images)
-    task = f"{render.comparing(job)} Or the same?"
-    return Form(key, task, [*map(str, render.SIDES), CANNOT_TELL], rows, images)
+        return Form(key, "", [*map(str, view.classes), CANNOT_TELL], rows, images)
+    task = f"{render.comparing(view.options)} Or the same?"
+    return Form(key, task, [*map(str, SIDES), CANNOT_TELL], rows, images)
 
 
 def _check_destination(job: Job, path: Path) -> None:

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Mapping, Set
 from typing import Any
 
 from askless.errors import InvalidAnswer
-from askless.job.job import Job
-from askless.oracles.protocol import Oracle, Tell, checked_count
+from askless.oracles.protocol import Function, Program, Tell, checked_count
+from askless.oracles.view import View
 from askless.schema.limits import BATCH
 from askless.schema.questions import Question
 
 
-def batched(function: Callable[[list[Any]], Iterable[object]], size: int = 32) -> Oracle:
+def batched(function: Callable[[list[Any]], Iterable[object]], size: int = 32) -> Program:
     """An oracle for `label` or `pick` that calls `function` with a list of up to `size` row ids.
 
     The function returns their labels in the same order, or a dict or pandas Series by id. As
@@ -27,26 +27,20 @@ def batched(function: Callable[[list[Any]], Iterable[object]], size: int = 32) -
     return _Batched(function, checked_count("size", size, BATCH))
 
 
-class _Batched(Oracle):
+class _Batched(Function):
     def __init__(self, function: Callable[[list[Any]], Any], size: int) -> None:
-        self._function, self._size = function, size
+        self._function, self.at_once = function, size
 
-    def questions(self, job: Job) -> list[Question]:
-        return job.ask(self._size)
-
-    def answer(self, job: Job, questions: list[Question], tell: Tell) -> None:
-        for start in range(0, len(questions), self._size):
-            part = questions[start : start + self._size]
-            asked = [q.rows if len(q.rows) == 2 else q.rows[0] for q in part]
-            answers = _in_order(self._function(list(asked)), asked)
-            faults = []
-            for question, answer in zip(part, answers, strict=True):
-                try:
-                    tell(question, answer)
-                except InvalidAnswer as fault:  # the rest of the batch has been paid for
-                    faults.append(fault)
-            if faults:
-                raise faults[0]
+    def answer(self, view: View, questions: list[Question], tell: Tell) -> None:
+        asked = [q.rows if len(q.rows) == 2 else q.rows[0] for q in questions]
+        answers, faults = _in_order(self._function(list(asked)), asked), []
+        for question, answer in zip(questions, answers, strict=True):
+            try:
+                tell(question, answer)
+            except InvalidAnswer as fault:  # the rest of the batch has been paid for
+                faults.append(fault)
+        if faults:
+            raise faults[0]
 
 
 def _in_order(answers: Any, asked: list[Any]) -> list[object]:

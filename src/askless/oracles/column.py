@@ -1,21 +1,25 @@
 """Simulates an oracle from a column of true labels."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from askless.errors import InvalidData, InvalidOption
 from askless.features.columns import classify
+from askless.job.job import Job
+from askless.oracles.protocol import Program, Tell
+from askless.oracles.view import View
 from askless.pool.labels import read_labels
 from askless.results.result import Result
 from askless.schema.classes import Classes
-from askless.schema.questions import Label
+from askless.schema.questions import Label, Question
 from askless.schema.spellings import Spellings
 from askless.tables.table import Table
 
 
 class ColumnOracle:
-    """An empty cell skips its row."""
+    """The true label at each position. An empty cell skips its row."""
 
     def __init__(
         self,
@@ -66,15 +70,62 @@ class ColumnOracle:
         return np.fromiter(map(codes.__getitem__, labels), np.int64)
 
 
-class ColumnComparer:
-    """Compares rows by a column of scores. An empty cell cannot tell."""
+class _FromColumn(Program):
+    """Answers by row id from a column, which the job then neither shows nor learns from."""
 
-    def __init__(self, table: Table, column: str) -> None:
-        kind = classify(table.column(column, "--compare"), chosen=True)
+    sees_only_cells, is_simulation = False, True
+
+    def __init__(self, column: str) -> None:
+        self.identity, self._column = f"column:{column}", column
+
+    def prepare(self, table: Table, options: dict[str, Any]) -> dict[str, Any]:
+        ignore = [*(options.get("ignore") or []), self._column]
+        return super().prepare(table, options) | {"ignore": ignore}
+
+    def open(self, job: Job) -> None:
+        self._position = {row: at for at, row in enumerate(job.table.ids(job.options.id))}
+
+    def questions(self, job: Job) -> list[Question]:
+        return job.ask()
+
+
+class Column(_FromColumn):
+    """Labels from a column of true labels."""
+
+    def prepare(self, table: Table, options: dict[str, Any]) -> dict[str, Any]:
+        classes, positive = options.get("classes"), options.get("positive")
+        self._truth = ColumnOracle(
+            table, self._column, classes, positive, is_pick="pick" in options
+        )
+        return super().prepare(table, options)
+
+    def open(self, job: Job) -> None:
+        super().open(job)
+        self._truth.respell(job.table.spellings)
+
+    def answer(self, view: View, questions: list[Question], tell: Tell) -> None:
+        for question in questions:
+            tell(question, self._truth(self._position[question.rows[0]]))
+
+    def measure(self, result: Result) -> dict[str, float]:
+        return self._truth.measure(result)
+
+
+class ScoreColumn(_FromColumn):
+    """Comparisons from a column of scores. An empty cell cannot tell."""
+
+    def prepare(self, table: Table, options: dict[str, Any]) -> dict[str, Any]:
+        kind = classify(table.column(self._column, "--compare"), chosen=True)
         if kind.kind not in ("number", "constant"):
-            raise InvalidData(f"{table.name}: --compare needs numbers in the column {column!r}.")
+            raise InvalidData(
+                f"{table.name}: --compare needs numbers in the column {self._column!r}."
+            )
         self._scores = kind.numbers(table)[:, 0]
+        # Scores may be a feature if the user says so: a threshold on them is a fair request.
+        is_feature = self._column in (options.get("features") or [])
+        return options if is_feature else super().prepare(table, options)
 
-    def __call__(self, left: int, right: int) -> bool | None:
-        scores = self._scores[[left, right]]
-        return None if np.isnan(scores).any() else bool(scores[0] >= scores[1])
+    def answer(self, view: View, questions: list[Question], tell: Tell) -> None:
+        for question in questions:
+            scores = self._scores[[self._position[row] for row in question.rows]]
+            tell(question, None if np.isnan(scores).any() else bool(scores[0] >= scores[1]))

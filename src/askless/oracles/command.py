@@ -10,22 +10,20 @@ from pathlib import Path
 from typing import Any
 
 from askless.errors import InvalidOption, OracleError
-from askless.job.job import Job
 from askless.oracles.process import Process
-from askless.oracles.protocol import Oracle, Tell, checked_count, patience
-from askless.oracles.render import answer_in, cells_of, class_named, offered
+from askless.oracles.protocol import PER_WORKER, Misaligned, Program, Tell, checked_count, patience
+from askless.oracles.render import answer_in, class_named
+from askless.oracles.view import View
 from askless.schema.questions import Label, Question
 
 FIRST_REPLY = 60.0
 
 
-class Command(Oracle):
+class Command(Program):
     """Runs `command` once, without a shell, and sends it up to `concurrency` questions at a time.
 
     `timeout` bounds the wait for its first reply only: after that it is known to flush.
     """
-
-    sees_only_cells = True
 
     def __init__(
         self,
@@ -52,35 +50,36 @@ class Command(Oracle):
         self._concurrency = checked_count("concurrency", concurrency)
         self._timeout = patience(timeout, FIRST_REPLY)
         self._process: Process | None = None
-        self._by_order = 0
+        self.at_once = PER_WORKER * self._concurrency
+        self._by_order: set[int] = set()
 
-    def answer(self, job: Job, questions: list[Question], tell: Tell) -> None:
+    def answer(self, view: View, questions: list[Question], tell: Tell) -> None:
         process = self._process = self._process or Process(self._words, self._timeout, self.name)
-        self._refuse_surplus(job, process)
-        self._by_order = 0
-        classes, is_complete = offered(job)
+        self._refuse_surplus(view, process)
+        self._by_order = set()
         todo = deque(questions)
         sent: dict[int, Question] = {}
         while todo or sent:
             while todo and len(sent) < self._concurrency:
                 question = todo.popleft()
                 sent[question.id] = question
-                process.send(json.dumps(self._request(job, question, classes)))
-            number, answer = self._read(process.receive(), sent, classes, is_complete)
-            tell(sent.pop(number or next(iter(sent))), answer)
-            self._by_order += number is None or self._by_order > 0
+                process.send(json.dumps(self._request(view, question)))
+            number, answer = self._read(process.receive(), sent, view.classes, view.is_closed)
+            tell(question := sent.pop(number or next(iter(sent))), answer)
+            if number is None or self._by_order:
+                self._by_order.add(question.id)
             if not sent:
-                self._refuse_surplus(job, process)
+                self._refuse_surplus(view, process)
 
-    def _request(self, job: Job, question: Question, classes: list[Label]) -> dict[str, Any]:
-        rows = cells_of(job, question)
+    def _request(self, view: View, question: Question) -> dict[str, Any]:
+        rows = view.cells(question)
         request: dict[str, Any] = {"id": question.id}
         if len(rows) == 1:
-            request |= {"kind": "label", "row": rows[0], "classes": classes}
+            request |= {"kind": "label", "row": rows[0], "classes": view.classes}
         else:
-            positive = True if job.options.positive is None else job.options.positive
+            positive = True if view.options.positive is None else view.options.positive
             request |= {"kind": "compare", "a": rows[0], "b": rows[1], "positive": positive}
-        if any(images := job.images(question)):
+        if any(images := view.images(question)):
             request["images"] = [{c: str(p.absolute()) for c, p in row.items()} for row in images]
         return request | ({"instructions": self.instructions} if self.instructions else {})
 
@@ -107,24 +106,23 @@ class Command(Oracle):
             )
         return number, answer
 
-    def _refuse_surplus(self, job: Job, process: Process) -> None:
+    def _refuse_surplus(self, view: View, process: Process) -> None:
         """A line too many shifts every later reply without an id onto the wrong row."""
-        if (line := process.surplus()) is None:
+        if (line := process.line()) is None:
             return
         try:
-            doubtful = self._by_order if _parse(line, job.classes, False)[0] is None else 0
+            doubtful = self._by_order if _parse(line, view.classes, False)[0] is None else set()
         except ValueError:
-            doubtful = 0
-        for _ in range(doubtful):
-            job.undo(by=self.name)
-        raise OracleError(
+            doubtful = set()
+        raise Misaligned(
             f"{self.name} printed {line!r:.120} when no question was waiting. Print one line for "
             "each question, and anything else to standard error."
-            + (f" Its last answers ({doubtful:,}) were taken back." if doubtful else "")
+            + (f" Its last answers ({len(doubtful):,}) were taken back." if doubtful else ""),
+            doubtful,
         )
 
     def close(self) -> None:
-        process, self._process, self._by_order = self._process, None, 0
+        process, self._process, self._by_order = self._process, None, set()
         if process is not None:
             process.end()
 

@@ -2,23 +2,27 @@
 
 import logging
 import os
-import selectors
 import signal
 import subprocess
+import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from queue import Empty, SimpleQueue
+from threading import Thread
 
 from askless.errors import OracleError
 from askless.schema.limits import REPLY_BYTES
 
 log = logging.getLogger("askless")
 
+# Seconds: until a slow start is remarked on; to exit once its input ends; between looks at it.
 HINT_AFTER, TO_EXIT, POLL = 5.0, 2.0, 0.2
 FLUSH = "It must read one line at a time, print its reply and flush its output."
 
 
 class Process:
-    """Neither pipe can block the other. `timeout` bounds the wait for the first line."""
+    """Each pipe has a thread, so neither blocks the other. `timeout` is for the first line."""
 
     def __init__(self, words: list[str], timeout: float, name: str | None) -> None:
         try:
@@ -26,7 +30,6 @@ class Process:
                 words,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                bufsize=0,
                 env=os.environ | {"PYTHONUNBUFFERED": "1"},
                 start_new_session=True,  # so that its own children can be ended with it
             )
@@ -37,21 +40,33 @@ class Process:
             ) from None
         assert self._child.stdin and self._child.stdout
         self._in, self._out = self._child.stdin, self._child.stdout
-        os.set_blocking(self._in.fileno(), False)
-        self._name, self._timeout = name, timeout
-        self._unsent, self._unread = bytearray(), bytearray()
-        self._has_replied = self._has_ended = False
+        self._name, self._timeout, self._has_replied = name, timeout, False
+        self._lines: SimpleQueue[bytes] = SimpleQueue()
+        self._writer, self._reader = ThreadPoolExecutor(1), Thread(target=self._read, daemon=True)
+        self._reader.start()
+
+    def _read(self) -> None:
+        with self._out:
+            while line := self._out.readline(REPLY_BYTES):
+                if line.strip():
+                    self._lines.put(line)
 
     def send(self, line: str) -> None:
-        self._unsent += line.encode() + b"\n"
+        """A broken pipe is not reported here: `receive` says what became of the process."""
+        self._writer.submit(self._in.write, line.encode() + b"\n")
+        self._writer.submit(self._in.flush)
 
     def receive(self) -> str:
         began, has_hinted = time.monotonic(), False
-        while (line := self._line()) is None:
-            if self._has_ended:
+        while True:
+            # A child of its own may hold the pipe open after it has died.
+            had_ended = self._child.poll() is not None or not self._reader.is_alive()
+            if (line := self.line(POLL)) is not None:
+                self._has_replied = True
+                return line
+            if had_ended:
                 raise self._crash()
-            self._pump(POLL)
-            waited = 0 if self._has_replied or b"\n" in self._unread else time.monotonic() - began
+            waited = 0 if self._has_replied else time.monotonic() - began
             if waited > self._timeout:
                 raise OracleError(
                     f"{self._name} gave no line in {self._timeout:g} seconds. {FLUSH} If it is "
@@ -60,40 +75,15 @@ class Process:
             if waited > HINT_AFTER and not has_hinted:
                 has_hinted = True
                 log.warning("Waiting for a first reply from %s. %s", self._name, FLUSH)
-        self._has_replied = True
-        return line
 
-    def surplus(self) -> str | None:
-        """A line that has come unasked."""
-        self._pump(0)
-        return self._line()
-
-    def _line(self) -> str | None:
-        while b"\n" in self._unread or len(self._unread) > (0 if self._has_ended else REPLY_BYTES):
-            line, _, self._unread = self._unread.partition(b"\n")
-            try:
-                if text := line.decode("utf-8-sig").strip():
-                    return text
-            except UnicodeDecodeError:
-                raise OracleError(f"{self._name} printed a line that is not UTF-8.") from None
-        return None
-
-    def _pump(self, seconds: float) -> None:
-        was_dead = self._child.poll() is not None
-        with selectors.DefaultSelector() as selector:
-            selector.register(self._out, selectors.EVENT_READ)
-            if self._unsent:
-                selector.register(self._in, selectors.EVENT_WRITE)
-            ready = [key.fileobj for key, _ in selector.select(0 if was_dead else seconds)]
-        if self._in in ready:
-            try:
-                del self._unsent[: self._in.write(self._unsent) or 0]
-            except BrokenPipeError:
-                self._unsent.clear()
-        chunk = self._out.read(1 << 16) if self._out in ready else None
-        self._unread += chunk or b""
-        # A child of its own may hold the pipe open after it has died.
-        self._has_ended |= chunk == b"" or (was_dead and not chunk)
+    def line(self, seconds: float = 0) -> str | None:
+        """The next line, if it comes in time."""
+        try:
+            return self._lines.get(timeout=seconds).decode("utf-8-sig").strip()
+        except Empty:
+            return None
+        except UnicodeDecodeError:
+            raise OracleError(f"{self._name} printed a line that is not UTF-8.") from None
 
     def _crash(self) -> OracleError:
         with suppress(subprocess.TimeoutExpired):
@@ -113,11 +103,13 @@ class Process:
     def end(self) -> None:
         """The end of its input tells it to stop. Whatever is left after that is killed."""
         try:
-            self._in.close()
+            self._writer.submit(self._in.close)
+            self._writer.shutdown(wait=False)
             with suppress(subprocess.TimeoutExpired):
                 self._child.wait(TO_EXIT)
         finally:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._child.pid, signal.SIGKILL)
+            if sys.platform != "win32":
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(self._child.pid, signal.SIGKILL)
+            self._child.kill()
             self._child.wait()
-            self._out.close()

@@ -1,116 +1,247 @@
-"""The loop that puts a job's questions to a program: a function, a command or a language model."""
+"""Whoever answers a job's questions, person or program, from Python or the command line."""
 
 import math
 import os
 import sys
 from abc import ABC, abstractmethod
-from collections import deque
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections import Counter, deque
+from collections.abc import Callable, Collection, Sequence
+from contextlib import AbstractContextManager, closing, nullcontext
 from numbers import Integral
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
-from askless.errors import InvalidOption
+from askless.errors import InvalidOption, OracleError
 from askless.job.job import Job
+from askless.oracles.view import View
+from askless.results.result import Result
 from askless.schema.labels import as_label
 from askless.schema.limits import AT_ONCE
 from askless.schema.questions import Label, Question
+from askless.tables.table import Table
 
-Tell: TypeAlias = Callable[[Question, object], None]
+#: A call of `answer` gets this many questions for each that can be under way at once: enough to
+#: keep the workers busy, and few enough to notice soon that a program has stopped answering.
+PER_WORKER = 16
+
+
+class Observer:
+    """Follows a run. The command line's draws progress and writes the labels."""
+
+    def working(self) -> AbstractContextManager[object]:
+        """Wraps a stretch in which no person has anything to do."""
+        return nullcontext()
+
+    def answered(self) -> None:
+        """After each of a program's answers."""
+
+    def finished(self) -> None:
+        """When the job becomes done, if the oracle stays on after that."""
 
 
 class Oracle(ABC):
-    """Answers many questions in one go, in any order."""
-
     #: Who answers. A job that began with another identity refuses this oracle.
-    identity = "function"
+    identity = "people"
     #: How to answer, if the oracle was made with instructions. The job saves them.
     instructions: str | None = None
     #: What the job file records as the giver of each answer.
     name: str | None = None
     #: Whether it sees only a row's cells, so that equal rows can share an answer.
-    sees_only_cells = False
+    sees_only_cells = True
+    is_simulation = False
+
+    @property
+    def usage(self) -> dict[str, int]:
+        """What answering has consumed, such as tokens."""
+        return {}
+
+    def prepare(self, table: Table, options: dict[str, Any]) -> dict[str, Any]:
+        """The options of a job on `table` that this oracle is to answer."""
+        return {"reuse": self.sees_only_cells} | options
+
+    @abstractmethod
+    def run(self, job: Job, observer: Observer) -> bool:
+        """Answers until the job is done (True), or until a person stops (False)."""
+
+    def next_step(self, job: Job) -> str | None:
+        """How to go on with an unfinished job, if not by running again."""
+        return None
+
+    def measure(self, result: Result) -> dict[str, float]:
+        """What only a simulation can know, such as the true error."""
+        return {}
+
+
+class Tell(Protocol):
+    def __call__(
+        self, question: Question, answer: object, confidence: float | None = None, /
+    ) -> None:
+        """None skips the question. `confidence` is the program's own, as a probability."""
+
+
+class Misaligned(OracleError):
+    """The answers to `questions` may belong to other rows, and must be taken back."""
+
+    def __init__(self, message: str, questions: Collection[int]) -> None:
+        super().__init__(message)
+        self.questions = questions
+
+
+class Program(Oracle):
+    """An oracle that is handed lists of questions. It never touches the job, so it can also work
+    in another thread, as a helper."""
+
+    identity = "function"
+    #: The most questions that one call of `answer` gets.
+    at_once = 1
+
+    def run(self, job: Job, observer: Observer) -> bool:
+        return Paired(self, self).run(job, observer)
+
+    def open(self, job: Job) -> None:
+        """Before the first question."""
 
     def questions(self, job: Job) -> list[Question]:
         """The job's whole batch. Its size is the job's choice, so speed changes no question."""
         return job.ask() and job.ask(sys.maxsize)
 
     @abstractmethod
-    def answer(self, job: Job, questions: list[Question], tell: Tell) -> None:
-        """Calls `tell`, in this thread, once for each question."""
+    def answer(self, view: View, questions: list[Question], tell: Tell) -> None:
+        """Calls `tell`, in this thread, once for each question, in any order."""
 
-    def meant(self, answer: Label, job: Job) -> Label:
+    def meant(self, answer: Label, classes: Sequence[Label]) -> Label:
         """The class that an answer stands for."""
         return answer
 
-    def close(self) -> None:  # noqa: B027
+    def close(self) -> None:
         """Frees what answering took. The oracle can be used again."""
 
 
-class Function(Oracle):
+class Function(Program):
     """A function of one row id, or of two."""
+
+    sees_only_cells = False
 
     def __init__(self, function: Callable[..., object]) -> None:
         self._function = function
 
     def questions(self, job: Job) -> list[Question]:
-        return job.ask()
+        return job.ask(self.at_once)
 
-    def answer(self, job: Job, questions: list[Question], tell: Tell) -> None:
+    def answer(self, view: View, questions: list[Question], tell: Tell) -> None:
         for question in questions:
             tell(question, self._function(*question.rows))
+
+
+class Paired(Oracle):
+    """One program for labels, and the same or another for comparisons."""
+
+    def __init__(self, labeller: Program, comparer: Program) -> None:
+        self._labeller, self._comparer = labeller, comparer
+        self._both = list(dict.fromkeys([labeller, comparer]))
+        self.is_simulation = labeller.is_simulation and comparer.is_simulation
+
+    @property
+    def usage(self) -> dict[str, int]:
+        total: Counter[str] = Counter()
+        for program in self._both:
+            total.update(program.usage)
+        return dict(total)
+
+    def prepare(self, table: Table, options: dict[str, Any]) -> dict[str, Any]:
+        for program in self._both:
+            options = program.prepare(table, options)
+        return options
+
+    def measure(self, result: Result) -> dict[str, float]:
+        return self._labeller.measure(result)
+
+    def run(self, job: Job, observer: Observer) -> bool:
+        labeller, comparer = self._labeller, self._comparer
+        with observer.working(), closing(labeller), closing(comparer):
+            labels, pairs = (_Session(job, each, observer) for each in (labeller, comparer))
+            while questions := labeller.questions(job):
+                labels.ask([question for question in questions if len(question.rows) == 1])
+                pairs.ask([question for question in questions if len(question.rows) == 2])
+        return True
+
+
+class _Session:
+    """Puts one job's questions to one program, and records the answers."""
+
+    def __init__(self, job: Job, program: Program, observer: Observer) -> None:
+        program.open(job)
+        self._job, self._program, self._observer = job, program, observer
+        self._view = View.of(job)
+
+    def ask(self, questions: list[Question]) -> None:
+        if questions and self._program.sees_only_cells:  # the others go by row ids alone
+            self._view = View.of(self._job)
+        try:
+            for start in range(0, len(questions), self._program.at_once):
+                self._put(questions[start : start + self._program.at_once])
+        except Misaligned as error:
+            job, name = self._job, self._program.name
+            while (last := job.history(1, by=name)) and last[0].question.id in error.questions:
+                job.undo(by=name)
+            raise
+
+    def _put(self, questions: list[Question]) -> None:
+        """Records answers as they come, except that one with a new class waits for its turn.
+
+        Classes are numbered as they first appear, and their numbers break ties in the learner.
+        """
+        job, due, told = self._job, deque(questions), set()
+        early: dict[int, Label] = {}
+
+        def record(question: int, answer: Label | None) -> None:
+            meant = None if answer is None else self._program.meant(answer, job.classes)
+            job.tell(question, meant, by=self._program.name)
+            told.add(question)
+            self._observer.answered()
+
+        def tell(question: Question, answer: object, _: float | None = None) -> None:
+            value = as_label(answer)
+            if (
+                value is None
+                or len(question.rows) == 2
+                or question == due[0]
+                or value in job.classes
+            ):
+                record(question.id, value)
+            else:
+                early[question.id] = value
+            while due and (due[0].id in told or due[0].id in early):
+                if (number := due.popleft().id) in early:
+                    record(number, early.pop(number))
+
+        try:
+            self._program.answer(self._view, questions, tell)
+        finally:
+            for number in sorted(early):
+                record(number, early[number])
 
 
 AnyOracle: TypeAlias = Oracle | Callable[..., object]
 
 
-def run(
-    job: Job,
-    oracle: AnyOracle,
-    compare: AnyOracle | None = None,
-    answered: Callable[[], None] = lambda: None,
-) -> None:
-    """Asks until the job is done, and calls `answered` after each answer."""
-    labeller, comparer = (
-        each if isinstance(each, Oracle) else Function(each) for each in (oracle, compare or oracle)
-    )
-    with ExitStack() as stack:
-        stack.callback(labeller.close)
-        stack.callback(comparer.close)
-        while questions := labeller.questions(job):
-            for each, rows in (labeller, 1), (comparer, 2):
-                if share := [question for question in questions if len(question.rows) == rows]:
-                    _put(job, each, share, answered)
+def as_oracle(oracle: AnyOracle, compare: AnyOracle | None = None) -> Oracle:
+    """One oracle for a job, from what the user gave for its labels and for its comparisons."""
+    if compare is not None and compare is not oracle:
+        return Paired(as_program(oracle), as_program(compare, "compare", "two row ids"))
+    return oracle if isinstance(oracle, Oracle) else as_program(oracle)
 
 
-def _put(job: Job, oracle: Oracle, questions: list[Question], answered: Callable[[], None]) -> None:
-    """Records answers as they come, except that one with a new class waits for its turn.
+def as_program(given: object, role: str = "The oracle", takes: str = "a row id") -> Program:
+    if isinstance(given, Program):
+        return given
+    if not callable(given):
+        raise TypeError(f"{role} must be a function of {takes}, not {type(given).__name__}.")
+    return Function(given)
 
-    Classes are numbered as they first appear, and their numbers break ties in the learner.
-    """
-    due, told = deque(questions), set()
-    early: dict[int, Label] = {}
 
-    def record(question: int, answer: Label | None) -> None:
-        job.tell(question, None if answer is None else oracle.meant(answer, job), by=oracle.name)
-        told.add(question)
-        answered()
-
-    def tell(question: Question, answer: object) -> None:
-        value = as_label(answer)
-        if value is None or len(question.rows) == 2 or question is due[0] or value in job.classes:
-            record(question.id, value)
-        else:
-            early[question.id] = value
-        while due and (due[0].id in told or due[0].id in early):
-            if (number := due.popleft().id) in early:
-                record(number, early.pop(number))
-
-    try:
-        oracle.answer(job, questions, tell)
-    finally:
-        for number in sorted(early):
-            record(number, early[number])
+def run(job: Job, oracle: AnyOracle, compare: AnyOracle | None = None) -> bool:
+    """Asks until the job is done."""
+    return as_oracle(oracle, compare).run(job, Observer())
 
 
 def checked_count(name: str, value: Any, most: int = AT_ONCE) -> int:

@@ -6,30 +6,16 @@ import json
 import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-from askless.base.randomness import stream
-from askless.errors import InvalidData, InvalidOption
-from askless.job.job import Job
+from askless.errors import InvalidData
 from askless.schema.labels import loosely
-from askless.schema.questions import Label, Question
+from askless.schema.options import Options
+from askless.schema.questions import Label
 
-T = TypeVar("T")
-
-SIDES: list[Label] = ["A", "B", "same"]
 SENT_AS_IS, IMAGE_BYTES, IMAGE_SIDE = ("PNG", "JPEG", "WEBP"), 4_000_000, 2048
-
-
-def cells_of(job: Job, question: Question) -> list[dict[str, Any]]:
-    """What `job.show` gives, in values that JSON can hold."""
-    rows = job.show(question)
-    if not rows[0]:
-        raise InvalidOption(
-            "The rows have no column that the oracle may see. Add one that tells it the row."
-        )
-    return [plain(cells) for cells in rows]
 
 
 def plain(value: Any) -> Any:
@@ -74,17 +60,6 @@ def data_url(path: Path) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
 
-def offered(job: Job) -> tuple[list[Label], bool]:
-    """The classes to choose from, and whether the list is meant to be complete."""
-    if job.options.models and len(job.classes) > 1:  # a pick knows its models' classes
-        return job.classes, True
-    if len(job.options.classes or []) > 1:
-        return list(job.status().classes), True
-    positive = job.options.positive
-    is_unseen = positive is not None and class_named(str(positive), job.classes) is None
-    return job.classes + ([positive] if positive is not None and is_unseen else []), False
-
-
 def class_named(text: str, classes: Sequence[Label]) -> Label | None:
     """The class that the text spells, if there is just one.
 
@@ -110,27 +85,6 @@ def _number(text: str) -> str | float | None:
         return None
 
 
-def comparing(job: Job) -> str:
-    """The words of a comparison."""
-    positive = job.options.positive
-    quality = "positive" if positive is None else f'clearly "{positive}"'
-    return f"Which is more {quality}: A or B?"
-
-
-def as_shown(job: Job, question: Question, rows: list[T]) -> list[T]:
-    """A comparison's rows in a random order, since oracles favour one side."""
-    return rows[::-1] if len(rows) == 2 and _is_swapped(job, question) else rows
-
-
-def verdict(job: Job, question: Question, side: Label) -> bool:
-    """What `job.tell` takes, from one of `SIDES`. A tie is "at least as positive" either way."""
-    return side == "same" or (side == "A") != _is_swapped(job, question)
-
-
-def _is_swapped(job: Job, question: Question) -> bool:
-    return bool(stream(job.options.seed, "sides", question.id).random() < 0.5)
-
-
 def answer_in(reply: dict[str, Any]) -> Label | None:
     """The value under "label" or "answer". Raises ValueError unless there is just one."""
     values = [reply[key] for key in ("label", "answer") if key in reply]
@@ -138,3 +92,9 @@ def answer_in(reply: dict[str, Any]) -> Label | None:
         raise ValueError(reply)
     value: Label | None = values[0]
     return value
+
+
+def comparing(options: Options) -> str:
+    """The words of a comparison."""
+    quality = "positive" if options.positive is None else f'clearly "{options.positive}"'
+    return f"Which is more {quality}: A or B?"

@@ -2,8 +2,6 @@
 
 import sys
 import time
-from collections.abc import Callable
-from contextlib import AbstractContextManager
 from typing import Any
 
 from prompt_toolkit.input import create_input
@@ -18,6 +16,7 @@ from askless.base.text import printable
 from askless.job.job import Job
 from askless.oracles.menu import Choice, Command, Menu, keys_for
 from askless.oracles.offer import offer
+from askless.oracles.protocol import Observer, Oracle
 from askless.results.status import Status
 from askless.schema.questions import Label, Question
 
@@ -27,27 +26,34 @@ LONGEST_SHOWN = 20_000
 NOTICEABLE_WAIT = 0.5
 
 
-def converse(job: Job, console: Console, busy: Callable[[], AbstractContextManager[Any]]) -> bool:
-    """Asks until the job is done (True) or the person quits (False)."""
-    output = create_output(sys.stderr)
-    waiting_since = -NOTICEABLE_WAIT
-    while True:
-        with busy():
-            if not (questions := job.ask()):
-                return True
-            question, status = questions[0], job.status()
-            menu = _menu(job, question, status)
-        if time.monotonic() - waiting_since > NOTICEABLE_WAIT and sys.stdin.isatty():
-            _drop_keys_typed_blind()
+class Terminal(Oracle):
+    def __init__(self, console: Console, instructions: str | None = None) -> None:
+        self._console, self.instructions = console, instructions
+
+    def run(self, job: Job, observer: Observer) -> bool:
+        console, output = self._console, create_output(sys.stderr)
+        waiting_since = -NOTICEABLE_WAIT
+        if self.instructions:
+            console.print(printable(self.instructions), soft_wrap=True)
+        while True:
+            with observer.working():
+                if not (questions := job.ask()):
+                    break
+                question, status = questions[0], job.status()
+                menu = _menu(job, question, status)
+            if time.monotonic() - waiting_since > NOTICEABLE_WAIT and sys.stdin.isatty():
+                _drop_keys_typed_blind()
+            console.print()
+            console.rule(_heading(question, status), align="left", style="bright_black")
+            console.print(_body(job, question, console.width))
+            console.print()
+            outcome = menu.run(output)
+            waiting_since = time.monotonic()
+            if outcome is Command.QUIT:
+                break
+            console.print(Text(f" → {printable(_record(job, question, outcome))}", style="green"))
         console.print()
-        console.rule(_heading(question, status), align="left", style="bright_black")
-        console.print(_body(job, question, console.width))
-        console.print()
-        outcome = menu.run(output)
-        waiting_since = time.monotonic()
-        if outcome is Command.QUIT:
-            return False
-        console.print(Text(f" → {printable(_record(job, question, outcome))}", style="green"))
+        return not questions
 
 
 def _menu(job: Job, question: Question, status: Status) -> Menu:

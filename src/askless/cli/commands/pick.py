@@ -59,4 +59,4 @@ def pick(
     options = dict(locals())
     from askless.cli.labelling import label_file
 
-    label_file(**options, compare=None, pick=True)
+    label_file(**options, pick=True)

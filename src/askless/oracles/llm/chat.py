@@ -4,11 +4,8 @@ import json
 import os
 import re
 import threading
-import time
 from collections import Counter
-from collections.abc import Mapping
 from dataclasses import dataclass
-from email.utils import parsedate_to_datetime
 from enum import Enum, auto
 from typing import Any
 
@@ -16,19 +13,19 @@ from askless.errors import InvalidData, InvalidOption
 from askless.oracles.llm.prompt import Prompt
 from askless.schema.questions import Label
 
+#: Of a request that fails, by the client; and of a question whose replies are no answers.
 TRIES = 6
-FIRST_WAIT, LONGEST_WAIT = 0.5, 600.0
 UNFINISHED = ("length", "content_filter", "abort", "error")
 NO_SUCH_MODEL = re.compile(
     r"(?i)model_not_found|(invalid|unknown|no such) model|model\b.{0,80}(not exist|not found)"
 )
+NO_QUOTA = "insufficient_quota"
 
 
 class Fault(Enum):
-    REPLY = auto()  # the server works, but the reply is no answer
+    REPLY = auto()  # the server works, but this reply is no answer, and the next one may be
     REJECTED = auto()  # this request can never succeed, as when its row is too long
-    SERVER = auto()  # an error that may pass, or that this row causes
-    BUSY = auto()  # a rate limit, which is never a row's fault
+    SERVER = auto()  # an error that outlasted the client's retries, and that this row may cause
     FATAL = auto()  # no request can succeed
 
 
@@ -38,11 +35,10 @@ class Failure:
 
     fault: Fault
     cause: str
-    retry_after: float | None = None
 
 
 class Chat:
-    """Safe to use from many threads."""
+    """Safe to use from many threads. While `is_stopping`, nothing that fails is tried again."""
 
     def __init__(self, model: str, timeout: float) -> None:
         try:
@@ -61,25 +57,32 @@ class Chat:
             raise InvalidOption("OPENAI_API_KEY holds a character that no key has. Copy it again.")
         if not re.match(r"(?i)https?://[^/]", os.environ.get("OPENAI_BASE_URL", "https://default")):
             raise InvalidOption("OPENAI_BASE_URL must be a URL, such as http://localhost:8080/v1.")
-        self._client = openai.OpenAI(api_key=self._key or "none", timeout=timeout, max_retries=0)
-        self._model, self._timeout = model, timeout
+        hooks: Any = {"request": [lambda _: self._count(requests=1)], "response": [self._advise]}
+        self._client = openai.OpenAI(
+            api_key=self._key or "none",
+            timeout=timeout,
+            max_retries=TRIES - 1,
+            http_client=openai.DefaultHttpxClient(event_hooks=hooks),
+        )
+        self._model, self.timeout = model, timeout
         self._unsupported: set[str] = set()
-        self._lock = threading.Lock()
+        self._lock, self.is_stopping = threading.Lock(), False
         self.usage = Counter(requests=0, prompt_tokens=0, completion_tokens=0)
 
-    def ask(self, prompt: Prompt, stop: threading.Event, tries: int = TRIES) -> Label | Failure:
-        """The model's choice, or the last failure. Once `stop` is set, no new try begins."""
-        remind = False
-        for attempt in range(1, tries + 1):
-            outcome = self._try(prompt, remind)
-            if not isinstance(outcome, Failure) or outcome.fault in (Fault.REJECTED, Fault.FATAL):
-                break
-            remind |= outcome.fault is Fault.REPLY
-            if attempt == tries or pause(stop, _wait(outcome, attempt)):
+    def _advise(self, response: Any) -> None:
+        """The client decides on a retry from the headers alone."""
+        if response.is_error and (self.is_stopping or NO_QUOTA.encode() in response.read()):
+            response.headers["x-should-retry"] = "false"
+
+    def ask(self, prompt: Prompt) -> Label | Failure:
+        """The model's choice, or the last failure."""
+        for attempt in range(TRIES):
+            outcome = self._try(prompt, remind=attempt > 0)
+            if self.is_stopping or not isinstance(outcome, Failure) or outcome.fault != Fault.REPLY:
                 break
         return outcome
 
-    def _try(self, prompt: Prompt, remind: bool) -> Label | Failure:
+    def _try(self, prompt: Prompt, *, remind: bool) -> Label | Failure:
         import openai
 
         # An audit needs a row's answer to be the same whenever it is asked, hence no temperature.
@@ -87,47 +90,43 @@ class Chat:
         wishes = {name: wish for name, wish in wishes.items() if name not in self._unsupported}
         try:
             messages: Any = prompt.messages(remind=remind)
-            self._count(requests=1)
             response = self._client.chat.completions.with_raw_response.create(
                 model=self._model, messages=messages, **wishes
             )
         except InvalidData as error:
             return Failure(Fault.REJECTED, str(error))
         except openai.APITimeoutError:
-            limit = f"{self._timeout:g} seconds (ASKLESS_TIMEOUT sets how many)"
+            limit = f"{self.timeout:g} seconds (ASKLESS_TIMEOUT sets how many)"
             return Failure(Fault.SERVER, f"no reply came within {limit}")
         except openai.APIConnectionError:
             host = self._client.base_url.netloc.decode()
             return Failure(Fault.SERVER, f"the connection to {host} failed")
         except openai.APIStatusError as error:
-            return self._refusal(error.status_code, error.body, error.response.headers, wishes)
-        return self._read(prompt, response.text)
+            failure, said = self._refusal(error.status_code, error.body), str(error.body)
+        else:
+            return self._read(prompt, response.text)
+        # Reasoning models take no temperature, and some servers no schema. Neither is essential.
+        is_unsupported = re.search(r"(?i)support|unavailable|not allowed|not permitted", said)
+        named = {name for name in wishes if name in said}
+        if failure.fault is Fault.REJECTED and is_unsupported and named:
+            self._unsupported |= named
+            return self._try(prompt, remind=remind)
+        return failure
 
-    def _refusal(
-        self, status: int, body: object, headers: Mapping[str, str], wishes: Mapping[str, Any]
-    ) -> Failure:
-        whole = str(body)
+    def _refusal(self, status: int, body: object) -> Failure:
         said = self._quoted(body.get("message", body) if isinstance(body, dict) else body)
         cause = f"the server answered {status}, {said}"
         if status == 401:  # what servers say here is mostly the key
             return Failure(Fault.FATAL, "the server refused the key (401). Check OPENAI_API_KEY")
-        if status == 402 or "insufficient_quota" in whole:
+        if status == 402 or NO_QUOTA in str(body):
             return Failure(Fault.FATAL, f"the account has no quota left: {cause}")
-        if status == 404 or (status < 429 and NO_SUCH_MODEL.search(whole)):
+        if status == 404 or (status < 429 and NO_SUCH_MODEL.search(str(body))):
             return Failure(Fault.FATAL, f"{cause}. Check the model's name and OPENAI_BASE_URL")
-        if status in (408, 409, 429) or status >= 500:
-            if (wait := _retry_after(headers)) is not None and wait > LONGEST_WAIT:
-                return Failure(Fault.FATAL, f"{cause}, and asks for a wait of {wait:,.0f} seconds")
-            return Failure(Fault.BUSY if status == 429 else Fault.SERVER, cause, wait)
-        if status not in (400, 413, 422):
-            return Failure(Fault.FATAL, cause)
-        # Reasoning models take no temperature, and some servers no schema. Neither is essential.
-        if re.search(r"(?i)support|unavailable|not allowed|not permitted", whole) and (
-            named := {name for name in wishes if name in whole}
-        ):
-            self._unsupported |= named
-            return Failure(Fault.SERVER, cause, 0)
-        return Failure(Fault.REJECTED, cause)
+        if status == 429:
+            return Failure(Fault.FATAL, f"{cause}. Wait, or lower the concurrency")
+        if status in (408, 409) or status >= 500:
+            return Failure(Fault.SERVER, cause)
+        return Failure(Fault.REJECTED if status in (400, 413, 422) else Fault.FATAL, cause)
 
     def _read(self, prompt: Prompt, text: str) -> Label | Failure:
         try:
@@ -137,7 +136,7 @@ class Chat:
             choice = body["choices"][0]
             content, refusal = choice["message"].get("content"), choice["message"].get("refusal")
         except (ValueError, LookupError, TypeError, AttributeError):
-            return Failure(Fault.SERVER, f"the server sent no completion but {self._quoted(text)}")
+            return Failure(Fault.REPLY, f"the server sent no completion but {self._quoted(text)}")
         if refusal:
             return Failure(Fault.REPLY, f"the model refused, saying {self._quoted(refusal)}")
         if (ending := choice.get("finish_reason")) in UNFINISHED:
@@ -168,30 +167,3 @@ class Chat:
         return re.sub(
             r"\S+", lambda word: "[key]" if any(p in word[0] for p in pieces) else word[0], text
         )
-
-
-def pause(stop: threading.Event, seconds: float) -> bool:
-    return stop.wait(seconds)
-
-
-def _wait(failure: Failure, attempt: int) -> float:
-    if failure.fault is Fault.REPLY:
-        return 0
-    backoff: float = FIRST_WAIT * 2 ** (attempt - 1)
-    # Requests that were all told the same moment would use up their tries on each other.
-    return backoff if failure.retry_after is None else failure.retry_after + backoff / 10
-
-
-def _retry_after(headers: Mapping[str, str]) -> float | None:
-    """In seconds, from milliseconds, seconds or a date.
-
-    >>> [_retry_after({"retry-after": t}) for t in ("2", "Sun, 06 Nov 1994 08:49:37 GMT", "soon")]
-    [2.0, 0.0, None]
-    """
-    for name, unit in ("retry-after-ms", 1000), ("retry-after", 1):
-        if re.fullmatch(r"\d+(\.\d+)?", text := headers.get(name, "").strip()):
-            return float(text) / unit
-    try:
-        return max(0.0, parsedate_to_datetime(text).timestamp() - time.time())
-    except (ValueError, OverflowError):
-        return None

@@ -1,36 +1,36 @@
 """A language model as the oracle."""
 
 import logging
-import threading
 import time
 from collections import deque
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from queue import Empty, SimpleQueue
+from threading import Thread
 
 from askless.errors import InvalidOption, OracleError
-from askless.job.job import Job
 from askless.oracles import render
 from askless.oracles.llm.chat import Chat, Failure, Fault
 from askless.oracles.llm.prompt import Prompt
-from askless.oracles.protocol import Oracle, Tell, checked_count, patience
+from askless.oracles.protocol import PER_WORKER, Program, Tell, checked_count, patience
+from askless.oracles.view import View
 from askless.schema.questions import Label, Question
 
 log = logging.getLogger("askless")
 
+# Seconds to wait: for one reply; and after Ctrl-C, for the replies that are already paid for.
 TIMEOUT, AFTER_INTERRUPT = 120.0, 5.0
 # More failures in a run than this many, plus this share of the questions, are not single bad rows.
 FEW_FAILURES, FAILING_SHARE = 3, 0.1
 
 
-class LLM(Oracle):
+class LLM(Program):
     """Asks `model` on the server that `OPENAI_BASE_URL` and `OPENAI_API_KEY` name.
 
     A question that fails six times is skipped only if the model still answers another one, and if
     such failures are rare. Otherwise the run stops, and the question stays open.
     """
-
-    sees_only_cells = True
 
     def __init__(
         self,
@@ -47,9 +47,9 @@ class LLM(Oracle):
         self.identity = self.name = f"llm:{model}"
         self.instructions = instructions
         self._concurrency = checked_count("concurrency", concurrency)
+        self.at_once = PER_WORKER * self._concurrency
         self._chat = Chat(model, patience(timeout, TIMEOUT))
-        self._offer: tuple[list[Label], bool] | None = None
-        self._skipped = 0
+        self.close()
 
     @property
     def usage(self) -> dict[str, int]:
@@ -57,81 +57,90 @@ class LLM(Oracle):
         counts = dict(self._chat.usage)
         return counts | {"tokens": counts["prompt_tokens"] + counts["completion_tokens"]}
 
-    def meant(self, answer: Label, job: Job) -> Label:
+    def meant(self, answer: Label, classes: Sequence[Label]) -> Label:
         """Without a list of classes, a model may write "Spam" once and "spam" the next time."""
-        known = render.class_named(answer, job.classes) if isinstance(answer, str) else None
+        known = render.class_named(answer, classes) if isinstance(answer, str) else None
         return answer if known is None else known
 
     def close(self) -> None:
-        self._offer, self._skipped = None, 0
+        self._asked = self._failures = 0
+        self._control: Prompt | None = None
 
-    def answer(self, job: Job, questions: list[Question], tell: Tell) -> None:
-        if self._offer is None or not self._offer[1]:
-            is_first, self._offer = self._offer is None, render.offered(job)
-            if is_first and not self._offer[1] and len(questions[0].rows) == 1:
-                log.warning("The model names the classes itself. Giving classes is steadier.")
-        flight, todo = _Flight(self._chat, job, tell), deque(questions)
-        failed: list[tuple[Question, Failure]] = []
-        most = FEW_FAILURES + FAILING_SHARE * (job.status().questions + len(questions))
+    def answer(self, view: View, questions: list[Question], tell: Tell) -> None:
+        if not self._asked and not view.is_closed and len(questions[0].rows) == 1:
+            log.warning("The model names the classes itself. Giving classes is steadier.")
+        self._asked = max(self._asked, view.answered) + len(questions)
+        todo, self._chat.is_stopping = deque(questions), False
+        waiting: dict[Question, Prompt] = {}
+        done: SimpleQueue[tuple[Question, Label | Failure]] = SimpleQueue()
+        failed: dict[Question, tuple[Prompt, Failure]] = {}
+
+        def receive(seconds: float | None = None) -> Question:
+            question, outcome = done.get(timeout=seconds)
+            prompt = waiting.pop(question)
+            if isinstance(outcome, Failure):
+                failed[question] = prompt, outcome
+            else:
+                self._control = prompt
+                is_label = len(question.rows) == 1
+                tell(question, outcome if is_label else view.verdict(question, outcome))
+            return question
+
         try:
-            while todo or flight.count:
-                while todo and flight.count < self._concurrency:
+            while todo or waiting:
+                while todo and len(waiting) < self._concurrency:
                     question = todo.popleft()
-                    flight.send(question, self._prompt(job, question))
-                if (failure := flight.land()) is not None:
-                    failed.append(failure)
-                    self._stop_if_hopeless(job, failed, most)
-        except KeyboardInterrupt:
-            flight.drain(AFTER_INTERRUPT)
+                    waiting[question] = prompt = Prompt.of(view, question, self.instructions)
+                    # An executor's threads would keep an interrupted process alive.
+                    Thread(target=self._ask, args=(question, prompt, done), daemon=True).start()
+                if (question := receive()) in failed:
+                    self._stop_if_hopeless(question, *failed[question])
+        except (KeyboardInterrupt, OracleError) as error:
+            self._chat.is_stopping = True
+            seconds = self._chat.timeout if isinstance(error, OracleError) else AFTER_INTERRUPT
+            deadline = time.monotonic() + seconds
+            with suppress(Empty):
+                while waiting:
+                    receive(max(0, deadline - time.monotonic()))
             raise
-        except OracleError:
-            flight.drain(None)
-            raise
-        finally:
-            flight.stop.set()
         if failed:
-            self._check_server(job, *failed[-1])
-        for question, why in sorted(failed, key=lambda pair: pair[0].id):
-            log.warning("Skipping %s: %s.", _naming(question), why.cause)
-            self._skipped += 1
+            self._check_server(*[*failed.values()][-1])
+        for question in filter(failed.__contains__, questions):
+            log.warning("Skipping %s: %s.", _naming(question), failed[question][1].cause)
             tell(question, None)
 
-    def _prompt(self, job: Job, question: Question) -> Prompt:
-        assert self._offer is not None
-        return Prompt.of(job, question, self.instructions, self._offer)
-
-    def _stop_if_hopeless(
-        self, job: Job, failed: list[tuple[Question, Failure]], most: float
+    def _ask(
+        self,
+        question: Question,
+        prompt: Prompt,
+        done: SimpleQueue[tuple[Question, Label | Failure]],
     ) -> None:
-        question, failure = failed[-1]
+        try:
+            outcome = self._chat.ask(prompt)
+        except Exception as error:
+            outcome = Failure(Fault.FATAL, self._chat.scrubbed(f"{type(error).__name__}: {error}"))
+        done.put((question, outcome))
+
+    def _stop_if_hopeless(self, question: Question, prompt: Prompt, failure: Failure) -> None:
         if failure.fault is Fault.FATAL:
             raise OracleError(f"{self.name} cannot answer: {failure.cause}.")
-        if failure.fault is Fault.BUSY:
-            raise OracleError(
-                f"{self.name} is still over its rate limit after six tries: {failure.cause}. "
-                "Wait, or lower the concurrency."
-            )
         if failure.fault is Fault.SERVER:
-            self._check_server(job, question, failure)
-        if (count := self._skipped + len(failed)) > most:
+            self._check_server(prompt, failure)
+        self._failures += 1
+        if self._failures > FEW_FAILURES + FAILING_SHARE * self._asked:
             raise OracleError(
-                f"{self.name} has failed on {count} questions, too many to skip. For "
+                f"{self.name} has failed on {self._failures} questions, too many to skip. For "
                 f"{_naming(question)}, {failure.cause}. Put that right, or let another oracle "
                 "answer the open questions."
             )
 
-    def _check_server(self, job: Job, question: Question, failure: Failure) -> None:
+    def _check_server(self, prompt: Prompt, failure: Failure) -> None:
         """Blames the row only if the model still answers an earlier question, or a trivial one."""
-        earlier = (
-            answer.question
-            for answer in job.history(by=self.name)
-            if answer.value is not None and len(answer.question.rows) == len(question.rows)
+        sides = len(prompt.rows)
+        trivial = replace(
+            prompt, rows=[{"text": "test"}] * sides, images=[{}] * sides, unreadable=()
         )
-        prompt = self._prompt(job, control := next(earlier, question))
-        if control is question:
-            sides = len(question.rows)
-            prompt = replace(prompt, rows=[{"text": "test"}] * sides, images=[{}] * sides)
-        if isinstance(self._chat.ask(prompt, threading.Event(), tries=2), Failure):
+        if isinstance(self._chat.ask(self._control or trivial), Failure):
             raise OracleError(
                 f"{self.name} gives no answers: {failure.cause}. Check the server and the model."
             )
@@ -139,42 +148,3 @@ class LLM(Oracle):
 
 def _naming(question: Question) -> str:
     return "row " + " against row ".join(map(repr, question.rows))
-
-
-class _Flight:
-    """Requests under way. Only the caller's thread touches the job."""
-
-    def __init__(self, chat: Chat, job: Job, tell: Tell) -> None:
-        self.count, self.stop = 0, threading.Event()
-        self._chat, self._job, self._tell = chat, job, tell
-        self._landed: SimpleQueue[tuple[Question, Label | Failure]] = SimpleQueue()
-
-    def send(self, question: Question, prompt: Prompt) -> None:
-        self.count += 1
-        # An executor's threads would keep an interrupted process alive until they time out.
-        threading.Thread(target=self._ask, args=(question, prompt), daemon=True).start()
-
-    def _ask(self, question: Question, prompt: Prompt) -> None:
-        try:
-            outcome = self._chat.ask(prompt, self.stop)
-        except Exception as error:
-            outcome = Failure(Fault.FATAL, self._chat.scrubbed(f"{type(error).__name__}: {error}"))
-        self._landed.put((question, outcome))
-
-    def land(self, timeout: float | None = None) -> tuple[Question, Failure] | None:
-        """Waits for one request to end, and records its answer or returns its failure."""
-        question, outcome = self._landed.get(timeout=timeout)
-        self.count -= 1
-        if isinstance(outcome, Failure):
-            return question, outcome
-        is_label = len(question.rows) == 1
-        self._tell(question, outcome if is_label else render.verdict(self._job, question, outcome))
-        return None
-
-    def drain(self, seconds: float | None) -> None:
-        """Keeps the answers that are already paid for."""
-        self.stop.set()
-        began = time.monotonic()
-        with suppress(Empty):
-            while self.count:
-                self.land(seconds and max(0, seconds - (time.monotonic() - began)))

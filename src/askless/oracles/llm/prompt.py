@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from askless.errors import InvalidData, InvalidOption
-from askless.job.job import Job
 from askless.oracles import render
+from askless.oracles.view import SIDES, View
 from askless.schema.questions import Label, Question
 
 LONGEST_ENUM = 1000  # OpenAI's limit
@@ -31,23 +31,18 @@ class Prompt:
     unreadable: tuple[str, ...] = ()
 
     @classmethod
-    def of(
-        cls,
-        job: Job,
-        question: Question,
-        instructions: str | None,
-        offer: tuple[list[Label], bool],
-    ) -> "Prompt":
-        rows = render.as_shown(job, question, render.cells_of(job, question))
-        if list(rows[0]) == ["row"] and "row" not in job.table.frame.columns:
+    def of(cls, view: View, question: Question, instructions: str | None) -> "Prompt":
+        rows = view.in_shown_order(question, view.cells(question))
+        if rows[0] in [{"row": render.plain(row)} for row in question.rows]:
             raise InvalidOption(
                 "A language model would see only each row's id. Add a column that holds the row."
             )
-        images = render.as_shown(job, question, job.images(question))
-        choices, is_closed = offer if len(rows) == 1 else (render.SIDES, True)
+        images = view.in_shown_order(question, view.images(question))
+        choices, is_closed = (view.classes, view.is_closed) if len(rows) == 1 else (SIDES, True)
         names = json.dumps(list(map(str, choices)), ensure_ascii=False)
         if len(rows) == 2:
-            task = f'You compare two rows. {render.comparing(job)} If neither is, answer "same".'
+            task = f"You compare two rows. {render.comparing(view.options)} "
+            task += 'If neither is, answer "same".'
         else:
             task = "You give one row of data its class."
         if is_closed:
@@ -58,7 +53,7 @@ class Prompt:
         key = "label" if len(rows) == 1 else "answer"
         parts = [task, instructions, DATA, f'Reply with the JSON object {{"{key}": ...}}, {form}.']
         task = "\n\n".join(filter(None, parts))
-        return cls(task, choices, is_closed, rows, images, tuple(job.unreadable(question)))
+        return cls(task, choices, is_closed, rows, images, tuple(view.unreadable(question)))
 
     def messages(self, *, remind: bool) -> list[dict[str, Any]]:
         """The task, and then the rows, which never share a message with it."""

@@ -1,0 +1,69 @@
+"""The read-only part of a job that a program needs in order to answer its questions."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from askless.base.randomness import stream
+from askless.errors import InvalidOption
+from askless.job.job import Job
+from askless.oracles.render import class_named, plain
+from askless.schema.options import Options
+from askless.schema.questions import Label, Question
+
+T = TypeVar("T")
+Cells = dict[str, Any]
+
+SIDES: list[Label] = ["A", "B", "same"]
+
+
+@dataclass(frozen=True)
+class View:
+    """`show`, `images` and `unreadable` are as on `Job`. It holds nothing else that can change."""
+
+    options: Options
+    #: The classes to choose from. Unless `is_closed`, an answer may bring a new one.
+    classes: list[Label]
+    is_closed: bool
+    show: Callable[[Question], list[Cells]]
+    images: Callable[[Question], list[dict[str, Path]]]
+    unreadable: Callable[[Question], list[str]]
+    #: How many questions the job has had answered.
+    answered: int = 0
+    #: For a helper: labelled rows near the question's, the nearest last.
+    examples: Callable[[Question], Sequence[tuple[Cells, Label]]] = lambda _: ()
+    wants_confidence: bool = False
+
+    @classmethod
+    def of(cls, job: Job) -> Self:
+        options, status, classes = job.options, job.status(), job.classes
+        # Models' predictions declare a pick's classes.
+        declared = classes if options.models else options.classes or []
+        if is_closed := len(declared) > 1:
+            classes = classes if options.models else list(status.classes)
+        elif options.positive is not None and class_named(str(options.positive), classes) is None:
+            classes = [*classes, options.positive]
+        return cls(
+            options, classes, is_closed, job.show, job.images, job.unreadable, status.questions
+        )
+
+    def cells(self, question: Question) -> list[Cells]:
+        """What `show` gives, in values that JSON can hold."""
+        rows = self.show(question)
+        if not rows[0]:
+            raise InvalidOption(
+                "The rows have no column that the oracle may see. Add one that tells it the row."
+            )
+        return [plain(cells) for cells in rows]
+
+    def in_shown_order(self, question: Question, rows: list[T]) -> list[T]:
+        """A comparison's rows in a random order, since oracles favour one side."""
+        return rows[::-1] if len(rows) == 2 and self._is_swapped(question) else rows
+
+    def verdict(self, question: Question, side: Label) -> bool:
+        """What `job.tell` takes, from one of `SIDES`."""
+        return side == "same" or (side == "A") != self._is_swapped(question)
+
+    def _is_swapped(self, question: Question) -> bool:
+        return bool(stream(self.options.seed, "sides", question.id).random() < 0.5)
