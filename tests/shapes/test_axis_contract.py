@@ -38,7 +38,7 @@ def case(shape, pool="distinct"):
 
 def summary(solution, points):
     arrays = (solution.forced(), *solution.judge(points))
-    words = solution.rule("abc")
+    words = solution.rule().words("abc")
     return solution.question, solution.conflict, solution.settled, words, np.array(arrays).tolist()
 
 
@@ -101,7 +101,7 @@ def test_words_are_the_rule_that_judges(shape, count):
     points, truth = case(shape)
     _, solution = interview(shape(points, 0), truth, limit=count)
     others = np.random.default_rng(4).uniform(-1, 2, points.shape)
-    words = solution.rule("abc")
+    words = solution.rule().words("abc")
     code = {"no rows": "False", "all rows": "True"}.get(words, words)
     for sample in (points, others):
         positive, doubt = solution.judge(sample)
@@ -116,7 +116,7 @@ def test_doubt_falls_as_a_search_finds_nothing(shape):
     ends = [interview(shape(points, 0), [False] * 120, limit=n)[1] for n in (0, 4, 16, 64)]
     doubts = [solution.judge(points)[1].mean() for solution in ends]
     assert all(solution.settled and solution.question for solution in ends)
-    assert ends[-1].rule("abc") == "no rows"
+    assert ends[-1].rule().words("abc") == "no rows"
     assert (np.diff(doubts) < 0).all() and doubts[0] > 0.25 and 0 < doubts[-1] < 0.02
 
 

@@ -44,20 +44,22 @@ def test_large_pools(shape, low, high, limit):
 def test_intervals_finds_every_run():
     truth = (abs(LINE - [0.11, 0.42, 0.83]) < 0.0105).any(axis=1)
     _, solution = interview(Intervals(LINE, 0), truth, limit=90)
-    assert solution.rule("x") == "0.1 <= x <= 0.12 or 0.41 <= x <= 0.43 or 0.82 <= x <= 0.84"
+    assert (
+        solution.rule().words("x") == "0.1 <= x <= 0.12 or 0.41 <= x <= 0.43 or 0.82 <= x <= 0.84"
+    )
 
 
 def test_tree_finds_its_splits():
     points = np.random.default_rng(0).integers(100, size=(10_000, 3)).astype(float)
     a, b, c = points.T
     _, solution = interview(Tree(points, 0), np.where(a > 40, b > 30, c < 65), limit=120)
-    assert solution.rule("abc") == "a <= 40 and c <= 64 or a >= 41 and b >= 31"
+    assert solution.rule().words("abc") == "a <= 40 and c <= 64 or a >= 41 and b >= 31"
 
 
 def test_box_leaves_out_columns_that_do_not_matter():
     points = np.random.default_rng(0).integers(10, size=(3000, 4)).astype(float)
     _, solution = interview(Box(points, 0), (points[:, 1] >= 3) & (abs(points[:, 3] - 4) <= 2))
-    assert solution.rule("abcd") == "b >= 3 and 2 <= d <= 6"
+    assert solution.rule().words("abcd") == "b >= 3 and 2 <= d <= 6"
 
 
 def test_tree_fits_labels_that_have_no_pattern():

@@ -317,13 +317,13 @@ def test_doubt_is_graded_and_about_calibrated():
 )
 def test_rule_is_short(weights, offset, rule):
     points = grid(3)
-    assert run(points, points @ weights + offset)[0].rule("abc") == rule
+    assert run(points, points @ weights + offset)[0].rule().words("abc") == rule
 
 
 def test_rule_gives_the_labels_in_original_units():
     points, scores = gaussian(2000, 3)
     points = points * [1e-6, 1, 1e6] + [0, 500, 0]
-    rule = run(points, scores)[0].rule("abc")
+    rule = run(points, scores)[0].rule().words("abc")
     assert (eval(rule, dict(zip("abc", points.T, strict=True))) == (scores >= 0)).all()
     assert len(rule) < 60
 

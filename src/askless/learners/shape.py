@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -10,7 +11,7 @@ from askless.base.arrays import Floats, Ints, Mask
 from askless.base.randomness import stream
 from askless.learners.ensemble.learner import Ensemble
 from askless.learners.protocol import Belief, Evidence, Fit, Proposal
-from askless.pool.coordinates import Coordinates
+from askless.pool.coordinates import Coordinates, NumberColumns
 from askless.pool.pool import Pool
 from askless.schema.options import Options
 from askless.schema.questions import ALONE, SKIPPED, UNKNOWN
@@ -18,7 +19,7 @@ from askless.shapes.box import Box
 from askless.shapes.halfspace import Halfspace
 from askless.shapes.intervals import Interval, Intervals
 from askless.shapes.noisy import NoisyInterval, NoisyThreshold
-from askless.shapes.protocol import Compared, Fact, Labelled, Shape, Solution
+from askless.shapes.protocol import Compared, DecisionRule, Fact, Labelled, Shape, Solution
 from askless.shapes.threshold import Threshold
 from askless.shapes.tree import Tree
 from askless.tables.table import Table
@@ -125,7 +126,7 @@ class ShapeFit:
         return forced
 
     def rule(self) -> str:
-        return self._solution.rule(self._learner.coordinates.names)
+        return self._solution.rule().words(self._learner.coordinates.names)
 
     def judge(self, rows: Ints) -> Belief:
         belief = self._belief(self._learner.coordinates.points[rows])
@@ -154,4 +155,27 @@ class ShapeFit:
         return np.asarray(self._sides[self._sides != UNKNOWN][:count])
 
     def predict(self, table: Table) -> Ints:
-        return self._belief(self._learner.coordinates.of(table)).labels
+        return self.predictor().predict(table).labels
+
+    def predictor(self) -> "ShapePredictor":
+        coordinates, pool = self._learner.coordinates, self._learner.pool
+        doubt = self.judge(pool.sample_of(np.arange(len(pool)), 0)).doubt.mean()
+        # Even where every row is inferred, a new one may fall between the two classes.
+        doubt = max(float(doubt), len(coordinates.names) / (len(pool) + 2))
+        sides = np.where(self._sides == UNKNOWN, self._sides.max(), self._sides)
+        return ShapePredictor(coordinates.reader, self._solution.rule(), sides, min(doubt, 0.5))
+
+
+@dataclass(frozen=True)
+class ShapePredictor:
+    """The rule alone. Without the pool, it gives every row the same `doubt`: the pool's mean."""
+
+    reader: NumberColumns
+    rule: DecisionRule
+    sides: Ints
+    doubt: float
+
+    def predict(self, table: Table) -> Belief:
+        labels = self.sides[self.rule.holds(self.reader.of(table)).astype(int)]
+        doubt = np.full(len(labels), self.doubt, np.float32)
+        return Belief(labels, doubt, np.full_like(doubt, np.nan))

@@ -1,12 +1,14 @@
 """A pool's numbers in their own units, so that a rule about them can be put into words."""
 
 import logging
+from dataclasses import dataclass
 
 import numpy as np
 
 from askless.base.arrays import Floats
 from askless.base.text import some
 from askless.errors import InvalidData, InvalidOption
+from askless.features.columns import Column
 from askless.pool.pool import Pool
 from askless.tables.cells import EXACT_IN_A_FLOAT
 from askless.tables.table import Table
@@ -16,8 +18,32 @@ log = logging.getLogger("askless")
 MAX_COLUMNS = 1000
 
 
+@dataclass(frozen=True)
+class NumberColumns:
+    """Reads points from any table. `purpose` names the option that needs them, for messages."""
+
+    columns: list[Column]
+    names: list[str]
+    purpose: str
+
+    def of(self, table: Table) -> Floats:
+        if self.columns:
+            points = np.hstack([column.numbers(table) for column in self.columns], dtype=float)
+        elif table.matrix is not None and table.matrix.shape[1] == len(self.names):
+            points = np.asarray(table.dense(slice(None)), dtype=float)
+        else:
+            raise InvalidData(f"The new rows must be an array of {len(self.names)} columns.")
+        if not np.isfinite(points).all():
+            row, column = np.argwhere(~np.isfinite(points))[0]
+            raise InvalidData(
+                f"{table.place(int(row))}, column {self.names[column]!r}: {self.purpose} needs a "
+                "finite number in every row. Fill it in, or drop the assumption."
+            )
+        return points
+
+
 class Coordinates:
-    """`purpose` names the option that needs them, for messages."""
+    """The pool's `points`, and the `reader` that made them."""
 
     def __init__(self, pool: Pool, purpose: str, *, single: bool) -> None:
         table, self._purpose = pool.table, purpose
@@ -37,7 +63,8 @@ class Coordinates:
             raise InvalidOption(
                 f"{purpose} needs {need} of numbers; {table.name} has {have}. {way_out}."
             )
-        self.points = self.of(table)[pool.positions]
+        self.reader = NumberColumns(self._columns, self.names, purpose)
+        self.points = self.reader.of(table)[pool.positions]
         self._refuse_rounded(table)
         if unused := [c.name for c in pool.columns if c.kind in ("category", "text", "date")]:
             log.warning(
@@ -59,21 +86,6 @@ class Coordinates:
                 f"{table.name}, column {self.names[huge[0]]!r}: {self._purpose} cannot tell whole "
                 "numbers above 2**53 apart. Subtract the smallest, or use a coarser unit."
             )
-
-    def of(self, table: Table) -> Floats:
-        if self._columns:
-            points = np.hstack([column.numbers(table) for column in self._columns], dtype=float)
-        elif table.matrix is not None and table.matrix.shape[1] == len(self.names):
-            points = np.asarray(table.dense(slice(None)), dtype=float)
-        else:
-            raise InvalidData(f"The new rows must be an array of {len(self.names)} columns.")
-        if not np.isfinite(points).all():
-            row, column = np.argwhere(~np.isfinite(points))[0]
-            raise InvalidData(
-                f"{table.place(int(row))}, column {self.names[column]!r}: {self._purpose} needs a "
-                "finite number in every row. Fill it in, or drop the assumption."
-            )
-        return points
 
     def describe(self) -> str:
         return some(self.names)

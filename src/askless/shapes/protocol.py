@@ -27,6 +27,15 @@ class Compared:
 Fact: TypeAlias = Labelled | Compared
 
 
+class DecisionRule(Protocol):
+    """A fitted shape as a few numbers. It holds nothing of the pool, so it can be saved."""
+
+    def holds(self, points: Floats) -> Mask: ...
+
+    def words(self, names: Sequence[str]) -> str:
+        """Given the columns' names, such as `score >= 0.4172`."""
+
+
 class Solution(Protocol):
     """What follows from some facts. Later calls to `solve` do not change it."""
 
@@ -48,8 +57,7 @@ class Solution(Protocol):
     def judge(self, points: Floats) -> tuple[Mask, Floats]:
         """For any points: whether the fitted rule calls each positive, and the chance it errs."""
 
-    def rule(self, names: Sequence[str]) -> str:
-        """The fitted rule in words, given the columns' names, such as `score >= 0.4172`."""
+    def rule(self) -> DecisionRule: ...
 
 
 class Shape(Protocol):

@@ -46,5 +46,5 @@ class AxisSolution:
         chance = self._fit.chance(self.sites.rank(points))
         return positive, np.clip(np.where(positive, 1 - chance, chance), 0, 0.5)
 
-    def rule(self, names: Sequence[str]) -> str:
-        return self._fit.rule.words(names)
+    def rule(self) -> Rule:
+        return self._fit.rule

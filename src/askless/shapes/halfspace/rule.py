@@ -1,28 +1,49 @@
 """A halfspace as a short inequality in the columns' own units."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from decimal import ROUND_FLOOR, Decimal
 
 import numpy as np
 
 from askless.base.arrays import Floats, Mask
 from askless.shapes.halfspace.whitening import EPSILON
-from askless.shapes.rules import digits_of
+from askless.shapes.rules import Rule, digits_of
 
 DIGITS = range(1, 18)
 
 
-def describe(points: Floats, labels: Mask, slopes: Floats, names: Sequence[str]) -> str:
+@dataclass(frozen=True)
+class Inequality:
+    """A point is positive if its dot product with `slopes` reaches `cut`."""
+
+    slopes: Floats
+    cut: float
+
+    def holds(self, points: Floats) -> Mask:
+        return np.asarray(points @ self.slopes >= self.cut)
+
+    def words(self, names: Sequence[str]) -> str:
+        sign = np.sign(self.slopes[self.slopes != 0][0])
+        terms = [
+            ("+ " if slope > 0 else "- ")
+            + ("" if abs(slope) == 1 else f"{digits_of(abs(slope))}*")
+            + name
+            for slope, name in zip(sign * self.slopes, names, strict=True)
+            if slope
+        ]
+        return f"{' '.join(terms)[2:]} {'>=' if sign > 0 else '<='} {digits_of(sign * self.cut)}"
+
+
+def simplest(points: Floats, labels: Mask, slopes: Floats) -> Inequality | Rule:
     """An inequality near these slopes that gives the labels, with few terms and few digits.
 
     >>> points = np.array([[0.0, 0], [3, 0], [0, 1], [1, 1], [2, 1], [4, 1], [5, 2], [3, 2]])
-    >>> describe(points, points @ [1, -2] >= 1, np.array([0.503, -0.98]), ["a", "b"])
+    >>> simplest(points, points @ [1, -2] >= 1, np.array([0.503, -0.98])).words(["a", "b"])
     'a - 2*b >= 1'
     """
-    if labels.all() or not labels.any():
-        return "all rows" if labels.all() else "no rows"
-    if not slopes.any():
-        return "no rows"
+    if labels.all() or not labels.any() or not slopes.any():
+        return Rule([[]] if labels.all() else [])
     with np.errstate(over="ignore", invalid="ignore"):  # a candidate that overflows is rejected
         influence = np.abs(slopes) * np.ptp(points / 2, axis=0)
         slopes = slopes / np.abs(slopes[np.argmax(influence)])
@@ -30,8 +51,8 @@ def describe(points: Floats, labels: Mask, slopes: Floats, names: Sequence[str])
             points, labels = _separable(points, labels, slopes)
         for rounded in _roundings(_fewest_terms(points, labels, slopes, influence), influence):
             if (cut := _cut(points, labels, rounded)) is not None:
-                return _inequality(rounded, cut, names)
-        return _inequality(slopes, float((points @ slopes)[labels].min()), names)
+                return Inequality(rounded, cut)
+        return Inequality(slopes, float((points @ slopes)[labels].min()))
 
 
 def _separable(points: Floats, labels: Mask, slopes: Floats) -> tuple[Floats, Mask]:
@@ -83,15 +104,3 @@ def _noise(points: Floats, slopes: Floats) -> Floats:
     sizes = np.abs(used) @ np.abs(weights)
     whole = (weights % 1 == 0).all() and (used % 1 == 0).all() and sizes.max() < 2**53
     return np.asarray(sizes * (0 if whole else 2 * (len(weights) - 1) * EPSILON))
-
-
-def _inequality(slopes: Floats, cut: float, names: Sequence[str]) -> str:
-    sign = np.sign(slopes[slopes != 0][0])
-    terms = [
-        ("+ " if slope > 0 else "- ")
-        + ("" if abs(slope) == 1 else f"{digits_of(abs(slope))}*")
-        + name
-        for slope, name in zip(sign * slopes, names, strict=True)
-        if slope
-    ]
-    return f"{' '.join(terms)[2:]} {'>=' if sign > 0 else '<='} {digits_of(sign * cut)}"

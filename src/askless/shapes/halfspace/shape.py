@@ -46,7 +46,7 @@ class Halfspace:
     >>> shape, facts = Halfspace(points, seed=0, compare=False), []
     >>> while question := shape.solve(facts).question:
     ...     facts.append(Labelled(question[0], question[0] >= 417))
-    >>> shape.solve(facts).rule(["score"]), len(facts) < 20
+    >>> shape.solve(facts).rule().words(["score"]), len(facts) < 20
     ('score >= 417', True)
     """
 

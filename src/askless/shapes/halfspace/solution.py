@@ -1,6 +1,6 @@
 """What follows from one list of facts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,9 +9,10 @@ from scipy.special import expit
 
 from askless.base.arrays import Floats, Mask, blocks
 from askless.shapes.halfspace.proof import Decided, Verdict, screen, sweep
-from askless.shapes.halfspace.rule import describe
+from askless.shapes.halfspace.rule import simplest
 from askless.shapes.halfspace.search import Search
 from askless.shapes.halfspace.version_space import VersionSpace
+from askless.shapes.protocol import DecisionRule
 
 SHARPNESS = 2.5  # log-odds per unit of certainty, about calibrated on Gaussian pools
 LEAST_DOUBT = 1e-6  # for a label that is likely but not forced
@@ -53,11 +54,11 @@ class HalfspaceSolution:
         doubt[found] *= ~known[places]
         return positive, doubt
 
-    def rule(self, names: Sequence[str]) -> str:
-        whitening = self.space.whitening
-        points = self.space.pool.points[:, whitening.columns]
-        slopes = whitening.slopes(self.space.centre.weights)
-        return describe(points, self._known[1], slopes, [names[int(i)] for i in whitening.columns])
+    def rule(self) -> DecisionRule:
+        whitening, points = self.space.whitening, self.space.pool.points
+        slopes = np.zeros(points.shape[1])
+        slopes[whitening.columns] = whitening.slopes(self.space.centre.weights)
+        return simplest(points, self._known[1], slopes)
 
     def _estimate(self, vectors: Floats) -> tuple[Mask, Floats]:
         centre = self.space.centre
