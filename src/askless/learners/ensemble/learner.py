@@ -150,10 +150,10 @@ class EnsembleFit:
         """It takes one answer or more."""
         graph = self._graph
         if len(self._classes) > 1:
-            return EnsemblePredictor(graph.survey, graph.index, self._blend)
+            return EnsemblePredictor(graph.survey.featurizer, graph.index, self._blend)
         doubt = 1 / (len(self._evidence.rows) + 1)
         only = OneClass(int(self._classes[0]), doubt, bool(self._is_positive[0]))
-        return EnsemblePredictor(graph.survey, graph.index, only)
+        return EnsemblePredictor(graph.survey.featurizer, graph.index, only)
 
     @_numerics
     def predict(self, table: Table) -> Ints:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit, log_softmax
 
 from askless.base.arrays import Floats, Ints, Mask
-from askless.features.sample import Survey
+from askless.features.featurizer import Featurizer
 from askless.learners.ensemble.boundary import Boundary
 from askless.learners.ensemble.members import Member
 from askless.learners.ensemble.memos import CONTENDERS
@@ -93,7 +93,7 @@ class OneClass:
 class EnsemblePredictor:
     """Labels the rows of any table that has the pool's columns."""
 
-    featurizer: Survey
+    featurizer: Featurizer
     index: NeighbourIndex
     classifier: Blend | OneClass
 
