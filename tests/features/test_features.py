@@ -15,7 +15,7 @@ from xxhash import xxh3_64_intdigest
 from askless import Job
 from askless.features import axes
 from askless.features.ngrams import BITS, WORD_WEIGHT, ngrams
-from askless.features.scaling import Numbers
+from askless.features.scaling import Scaler
 from askless.features.text import Encoder
 from askless.pool.pool import Pool
 from askless.schema.options import Options
@@ -64,13 +64,11 @@ def test_class_names_lie_beside_the_rows_that_they_describe(text_model):
 @pytest.mark.parametrize("change", [lambda x: x * 1e200, lambda x: x * 1e-200, lambda x: x + 1e9])
 def test_huge_tiny_and_offset_values_keep_their_precision(change):
     values = WIDE[:, :40].astype(np.float64)
-    assert Numbers(change(values))(change(values)) == pytest.approx(
-        Numbers(values)(values), abs=1e-4
-    )
+    assert Scaler(change(values))(change(values)) == pytest.approx(Scaler(values)(values), abs=1e-4)
 
 
 def test_a_column_of_zeros_in_the_sample_does_not_swamp_a_later_row():
-    numbers = Numbers(np.column_stack([WIDE[:, 0], np.zeros(700)]))
+    numbers = Scaler(np.column_stack([WIDE[:, 0], np.zeros(700)]))
     assert numbers(np.array([[0.0, 1.0]]))[0, 1] == 1
 
 

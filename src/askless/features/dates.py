@@ -1,4 +1,8 @@
-"""Dates as files spell them."""
+"""Finds the format of a column of dates.
+
+Polars' own inference reads 6 of the 16 `DAYS`: none with the month first or by name, as American
+exports have them. Such a column would become text or categories, and lose its order.
+"""
 
 import logging
 import re

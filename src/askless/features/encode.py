@@ -9,11 +9,15 @@ from askless.features.axes import Projection, principal_axes
 from askless.features.cache import Cache
 from askless.features.ngrams import ngrams
 from askless.features.parsing import Parsed
-from askless.features.scaling import Levels, Numbers, Terms
+from askless.features.scaling import OneHot, Scaler
+from askless.features.tfidf import Tfidf
 
+#: Wider points are projected on their principal axes, which bounds the cost of every distance.
 WIDTH = 256
+#: More columns than this on one scale are pixels or an embedding, which trees read badly.
 MAX_TABLE_WIDTH = 200
-TOPIC_WEIGHT = 0.6
+#: Beside an embedding of weight 1, which tells more about a text than its LSA vector does.
+LSA_WEIGHT = 0.6
 #: Enough rows to find the principal axes of wide data, in bounded time and memory.
 AXES_CELLS, AXES_ROWS = 2**23, 2000
 #: A block of this many cells stays in the processor's cache from one step to the next.
@@ -22,7 +26,7 @@ CELLS_AT_ONCE = 2**18
 
 @dataclass(frozen=True)
 class Views:
-    """Some rows, three ways: as points, as weighed terms, and as a table's scaled columns."""
+    """Some rows, three ways: as dense points, as TF-IDF terms, and as a table's scaled columns."""
 
     points: Floats
     terms: Sparse | None
@@ -43,11 +47,11 @@ class Features:
     """
 
     def __init__(self, sample: Parsed, cache: Cache) -> None:
-        self._numbers = None if sample.numbers is None else Numbers(sample.numbers)
-        self._vectors = [Numbers(vectors, common=True) for vectors in sample.vectors]
-        self._levels = [Levels(cells) for cells in sample.categories]
+        self._numbers = None if sample.numbers is None else Scaler(sample.numbers)
+        self._vectors = [Scaler(vectors, common=True) for vectors in sample.vectors]
+        self._categories = [OneHot(cells) for cells in sample.categories]
         counts = _counts(sample)
-        self._terms = None if counts is None else Terms(counts, cache)
+        self._tfidf = None if counts is None else Tfidf(counts, cache)
         self.is_common = self._numbers is not None and self._numbers.common
 
         first = sample[:1]
@@ -55,9 +59,9 @@ class Features:
         if self.width > WIDTH:
             step = -(-sample.rows // max(AXES_ROWS, AXES_CELLS // self.width))
             sample, counts = sample[::step], None if counts is None else counts[::step]
-        parts, columns = self._parts(sample, self._terms and self._terms.weigh(counts))
+        parts, columns = self._parts(sample, self._tfidf and self._tfidf(counts))
         self._has_columns = columns is not None
-        is_tabular = self._numbers is not None or bool(self._levels)
+        is_tabular = self._numbers is not None or bool(self._categories)
         self._table_width = parts[-1][0].shape[1] if is_tabular else 0
         self._centre = np.hstack([part.mean(axis=0) for part, _ in parts])
         factors = [w / (np.sqrt(part.var(axis=0).sum()) or 1) for part, w in parts]
@@ -79,9 +83,9 @@ class Features:
 
     def text_views(self, parsed: Parsed) -> Views:
         """For rows that have only text. In all else they lie at the sample's mean."""
-        assert self._terms is not None
+        assert self._tfidf is not None
         terms = self._weigh(parsed)
-        text = np.hstack([*parsed.embeddings, self._terms.topics(terms)])
+        text = np.hstack([*parsed.embeddings, self._tfidf.lsa(terms)])
         points = np.tile(self._centre, (parsed.rows, 1))
         stop = self.width - self._table_width
         points[:, stop - text.shape[1] : stop] = text
@@ -89,7 +93,7 @@ class Features:
         return Views(self._join([(points, 1.0)]), terms, columns)
 
     def _weigh(self, parsed: Parsed) -> Sparse | None:
-        return self._terms and self._terms.weigh(_counts(parsed))
+        return self._tfidf and self._tfidf(_counts(parsed))
 
     def _parts(
         self, parsed: Parsed, terms: Sparse | None
@@ -97,10 +101,10 @@ class Features:
         """The dense parts with the weight of each, and the table's columns."""
         parts = [(f(v), 1.0) for f, v in zip(self._vectors, parsed.vectors, strict=True)]
         parts += [(vectors.astype(np.float32), 1.0) for vectors in parsed.embeddings]
-        if self._terms is not None:
+        if self._tfidf is not None:
             is_embedded = len(parsed.embeddings) > len(parsed.images)
-            parts.append((self._terms.topics(terms), TOPIC_WEIGHT if is_embedded else 1.0))
-        plain = [f(f.codes(c)) for f, c in zip(self._levels, parsed.categories, strict=True)]
+            parts.append((self._tfidf.lsa(terms), LSA_WEIGHT if is_embedded else 1.0))
+        plain = [f(c) for f, c in zip(self._categories, parsed.categories, strict=True)]
         wide = False
         if self._numbers is not None and parsed.numbers is not None:
             plain.insert(0, self._numbers(parsed.numbers))

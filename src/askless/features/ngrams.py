@@ -1,4 +1,7 @@
-"""Text as counts of hashed n-grams, made for a whole block of texts at once."""
+"""Text as counts of hashed n-grams, made for a whole block of texts at once.
+
+scikit-learn's `HashingVectorizer` takes six times as long, which every pass over a pool would feel.
+"""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -11,15 +14,15 @@ from askless.base.arrays import Hashes, Ints, Sparse
 BITS = 19
 CHARACTERS_READ = 2000
 CHARACTERS_AT_ONCE = 200_000
-# A text has about four times as many runs as words; this evens out their say.
+#: A text has about four times as many character n-grams as words; this evens out their weight.
 WORD_WEIGHT = 4
 ODD, OTHER_ODD = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD6E8FEB86659FD93)
 
 
 def ngrams(texts: Sequence[str]) -> Sparse:
-    """Words and word pairs of the whole text, and runs of 3 or 4 characters from its start.
+    """Word unigrams and bigrams of the whole text, and character 3- and 4-grams of its start.
 
-    Words have two or more letters or digits, runs do not cross a space, and case is ignored.
+    Words have two or more letters or digits. No character n-gram crosses a space. Case is ignored.
 
     >>> counts = ngrams(["Hi, a hi!", ""])
     >>> sorted(counts[0, : 2**BITS].data.tolist()), int(counts[0, 2**BITS :].sum()), counts[1].nnz
