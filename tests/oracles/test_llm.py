@@ -296,8 +296,11 @@ def test_images_go_as_parts_and_row_text_stays_data(server, tmp_path):
         assert "<|" not in task + text["text"]
         assert json.loads(text["text"])["note"] == note
         urls.add(image["image_url"]["url"])
-    jpeg, png = sorted(urls)
-    assert jpeg.startswith("data:image/jpeg;base64,")
+    png, converted = sorted(
+        urls,
+        key=lambda url: (tmp_path / "a.png").read_bytes() != base64.b64decode(url.split(",")[1]),
+    )
+    assert converted.startswith("data:image/png;base64,")
     assert base64.b64decode(png.split(",")[1]) == (tmp_path / "a.png").read_bytes()
 
 

@@ -9,10 +9,9 @@ from askless.errors import InvalidData
 from askless.exchange import sheets, studio
 from askless.exchange.forms import CANNOT_TELL, KEY, Reply, keyed_questions
 from askless.job.job import Job
-from askless.oracles.render import class_named
 from askless.oracles.view import SIDES, View
 from askless.schema import limits
-from askless.schema.labels import as_label
+from askless.schema.labels import as_label, class_named, plain
 from askless.schema.questions import Label, Question
 from askless.schema.spellings import Spellings
 from askless.tables.cells import ERRORS
@@ -167,9 +166,8 @@ class Review:
         name = str(self._usual[bare])
         if reason := limits.objection(name, 0 if self._job.options.models else len(self._classes)):
             raise ValueError(f"which is past a limit. {reason}")
-        whole, _, zeros = name.partition(".")
-        if whole.lstrip("-").isdigit() and zeros == "0":
-            name = whole
+        if type(whole := plain(name)) is int:  # a spreadsheet turns 1 into 1.0
+            name = str(whole)
         if name not in self._classes:
             self._classes.append(name)
         return name

@@ -12,8 +12,9 @@ from typing import Any
 from askless.errors import InvalidOption, OracleError
 from askless.oracles.process import Process
 from askless.oracles.protocol import PER_WORKER, Misaligned, Program, Tell, checked_count, patience
-from askless.oracles.render import answer_in, class_named
+from askless.oracles.render import answer_in
 from askless.oracles.view import View
+from askless.schema.labels import class_named
 from askless.schema.questions import Label, Question
 
 FIRST_REPLY = 60.0

@@ -1,21 +1,17 @@
 """Questions and answers as text, for oracles outside Python."""
 
 import base64
-import io
 import json
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from askless.errors import InvalidData
-from askless.schema.labels import loosely
+from askless.features.pictures import as_shown
 from askless.schema.options import Options
 from askless.schema.questions import Label
-
-SENT_AS_IS, IMAGE_BYTES, IMAGE_SIDE = ("PNG", "JPEG", "WEBP"), 4_000_000, 2048
 
 
 def plain(value: Any) -> Any:
@@ -43,46 +39,14 @@ def as_text(value: Any) -> str:
 
 
 def data_url(path: Path) -> str:
-    """An image, shrunk or converted if it is too large or of a format that few programs read."""
-    from PIL import Image, ImageOps
-
-    try:
-        with Image.open(path) as image:
-            if image.format in SENT_AS_IS and path.stat().st_size <= IMAGE_BYTES:
-                kind, content = str(image.format).lower(), path.read_bytes()
-            else:
-                image.thumbnail((IMAGE_SIDE, IMAGE_SIDE))
-                buffer = io.BytesIO()
-                ImageOps.exif_transpose(image).convert("RGB").save(buffer, "JPEG", quality=90)
-                kind, content = "jpeg", buffer.getvalue()
-    except (OSError, ValueError, Image.DecompressionBombError) as error:
-        raise InvalidData(f"{path} cannot be read as an image") from error
-    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+    content, kind = as_shown(path)
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
 
 
-def class_named(text: str, classes: Sequence[Label]) -> Label | None:
-    """The class that the text spells, if there is just one.
-
-    >>> [class_named(text, ["spam", 1]) for text in ("Spam ", "1.0", "1,0", "TRUE", "spa")]
-    ['spam', 1, 1, 1, None]
-    """
-    text = text.strip()
-    for form in (str, loosely, _number):
-        if (sought := form(text)) is not None and (
-            found := [label for label in classes if form(str(label)) == sought]
-        ):
-            return found[0] if len(found) == 1 else None
-    return None
-
-
-def _number(text: str) -> str | float | None:
-    """Digits beyond a float's reach stay text."""
-    if len(text) > 15:
-        return None
-    try:
-        return float({"true": "1", "false": "0"}.get(text.lower(), text.replace(",", ".")))
-    except ValueError:
-        return None
+def comparing(options: Options) -> str:
+    """The words of a comparison."""
+    quality = "positive" if options.positive is None else f'clearly "{options.positive}"'
+    return f"Which is more {quality}: A or B?"
 
 
 def answer_in(reply: dict[str, Any]) -> Label | None:
@@ -92,9 +56,3 @@ def answer_in(reply: dict[str, Any]) -> Label | None:
         raise ValueError(reply)
     value: Label | None = values[0]
     return value
-
-
-def comparing(options: Options) -> str:
-    """The words of a comparison."""
-    quality = "positive" if options.positive is None else f'clearly "{options.positive}"'
-    return f"Which is more {quality}: A or B?"

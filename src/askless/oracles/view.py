@@ -8,7 +8,8 @@ from typing import Any, Self, TypeVar
 from askless.base.randomness import stream
 from askless.errors import InvalidOption
 from askless.job.job import Job
-from askless.oracles.render import class_named, plain
+from askless.oracles.render import plain
+from askless.schema.labels import class_named
 from askless.schema.options import Options
 from askless.schema.questions import Label, Question
 

@@ -10,11 +10,11 @@ from queue import Empty, SimpleQueue
 from threading import Thread
 
 from askless.errors import InvalidOption, OracleError
-from askless.oracles import render
 from askless.oracles.llm.chat import Chat, Failure, Fault
 from askless.oracles.llm.prompt import Prompt
 from askless.oracles.protocol import PER_WORKER, Program, Tell, checked_count, patience
 from askless.oracles.view import View
+from askless.schema.labels import class_named
 from askless.schema.questions import Label, Question
 
 log = logging.getLogger("askless")
@@ -59,7 +59,7 @@ class LLM(Program):
 
     def meant(self, answer: Label, classes: Sequence[Label]) -> Label:
         """Without a list of classes, a model may write "Spam" once and "spam" the next time."""
-        known = render.class_named(answer, classes) if isinstance(answer, str) else None
+        known = class_named(answer, classes) if isinstance(answer, str) else None
         return answer if known is None else known
 
     def close(self) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 from askless.errors import InvalidData, InvalidOption
 from askless.oracles import render
 from askless.oracles.view import SIDES, View
+from askless.schema.labels import class_named
 from askless.schema.questions import Label, Question
 
 LONGEST_ENUM = 1000  # OpenAI's limit
@@ -95,11 +96,11 @@ class Prompt:
         try:
             reply = json.loads(text)
             if not isinstance(reply, dict):
-                return render.class_named(render.as_text(reply), self.choices)
+                return class_named(render.as_text(reply), self.choices)
             name = render.as_text(render.answer_in(reply)).strip()
         except (ValueError, RecursionError):
-            return render.class_named(text, self.choices)
-        known = render.class_named(name, self.choices)
+            return class_named(text, self.choices)
+        known = class_named(name, self.choices)
         if known is not None or self.is_closed:
             return known
         return name if self._is_name(name) else None
