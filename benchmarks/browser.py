@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 from urllib.request import ProxyHandler, build_opener
 
-from playwright.sync_api import Browser, BrowserContext, Page, sync_playwright
+from playwright.sync_api import Browser, Page, sync_playwright
 
 from askless import Job
 from askless.web import serve
@@ -38,7 +38,7 @@ def chromium() -> Iterator[Browser]:
 
 @contextmanager
 def firefox() -> Iterator[Browser]:
-    """The stock browser, driven by WebDriver BiDi."""
+    """The stock browser, through WebDriver BiDi. Firefox ESR 153 needs Playwright 1.58, not 1.66."""
     if FIREFOX is None:
         raise FileNotFoundError("There is no firefox on PATH. On Debian: apt install firefox-esr")
     with (
@@ -46,12 +46,6 @@ def firefox() -> Iterator[Browser]:
         playwright.firefox.launch(channel="moz-firefox", executable_path=FIREFOX) as browser,
     ):
         yield browser
-
-
-def window(browser: Browser, **options: Any) -> BrowserContext:
-    """A browser profile of its own. Stock Firefox cannot emulate media, so none is asked for."""
-    media = dict.fromkeys(["color_scheme", "contrast", "forced_colors", "reduced_motion"], "null")
-    return browser.new_context(**media | options)
 
 
 def enter(page: Page, url: str, name: str) -> None:

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.browser import CHROMIUM, chromium, enter, firefox, served, window
+from benchmarks.browser import CHROMIUM, chromium, enter, firefox, served
 
 expect.set_options(timeout=30_000)
 
@@ -30,7 +30,7 @@ def new_window(browser):
     with ExitStack() as stack:
 
         def open_window(**options):
-            opened = stack.enter_context(window(browser, **options))
+            opened = stack.enter_context(browser.new_context(**options))
             opened.on("weberror", lambda error: faults.append(error.error))
             return opened
 

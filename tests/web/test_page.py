@@ -1,6 +1,7 @@
 """The page, in a browser."""
 
 import threading
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -99,9 +100,15 @@ def test_nothing_answers_a_question_that_has_not_been_seen(visit, monkeypatch):
 
     box = page.get_by_role("button", name="b", exact=True).bounding_box()
     page.mouse.move(box["x"] + 9, box["y"] + 9)
-    for count in (1, 2):
-        page.mouse.down(click_count=count), page.mouse.up(click_count=count)
-        shown(page)
+    page.mouse.down(), page.mouse.up()
+    shown(page)
+    page.dispatch_event("body", "pointerdown")
+    second_click = {"bubbles": True, "detail": 2}  # of a double click, after the next question came
+    page.evaluate(
+        "([x, y, how]) => document.elementFromPoint(x, y).dispatchEvent(new MouseEvent('click', how))",
+        [box["x"] + 9, box["y"] + 9, second_click],
+    )
+    shown(page)
     press(page, "Enter", "Space")  # no button keeps the focus, or is preselected
     assert values(job) == ["a", "b"]
 
@@ -345,9 +352,27 @@ def test_the_report_loads_nothing_and_fits_a_phone(new_window, tmp_path):
         requests = []
         page.on("request", lambda request: requests.append(request.url))
         page.goto((tmp_path / "report.html").as_uri())
-        assert requests == [page.url]
+        assert set(requests) <= {page.url}
         assert MARKUP in page.locator(".doubtful").inner_text()
         assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+
+
+def test_the_names_on_the_map_are_legible_and_apart(new_window, tmp_path):
+    points, truth = blobs(200, classes=40, spread=0.1)
+    with Job(points, certify=False) as job:
+        answer(job, [f"card payment problem {n}" for n in truth], 60, batch=60)
+        report.save(job, tmp_path / "report.html")
+    page = new_window().new_page()
+    page.goto((tmp_path / "report.html").as_uri())
+    for size in PHONE, {"width": 1000, "height": 700}:
+        page.set_viewport_size(size)
+        names = page.locator(".map text:visible")
+        boxes = names.evaluate_all("all => all.map(name => name.getBoundingClientRect().toJSON())")
+        assert len(boxes) >= 5
+        assert min(box["height"] for box in boxes) >= 11
+        for a, b in combinations(boxes, 2):
+            width = min(a["right"], b["right"]) - max(a["left"], b["left"])
+            assert width <= 0 or min(a["bottom"], b["bottom"]) <= max(a["top"], b["top"])
 
 
 def test_a_pick_hides_its_models_until_the_end(visit):

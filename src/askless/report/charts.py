@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from decimal import ROUND_CEILING
+from unicodedata import east_asian_width
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator
@@ -16,7 +17,13 @@ from askless.schema.questions import Label
 Colours = dict[Label, str]
 
 WIDTH, CURVE_HEIGHT, MAP_HEIGHT = 800, 270, 540
-NAMED_CLASSES, LONGEST_NAME = 24, 26
+#: The map shrinks with the window, so a phone gets larger names, and fewer: font size, letters.
+NAME_SIZES = {"wide": (14, 26), "narrow": (28, 16)}
+NAMED_CLASSES = 24
+#: In font sizes, with the outline. They err on the large side: the reader's font is unknown.
+LETTER_WIDTH, LINE_HEIGHT = 0.7, 1.7
+#: Points within this distance of each other count as one cluster.
+CLUSTER_RADIUS = 30
 # Apart in lightness as well as in hue, for readers who confuse some hues.
 SHADES = ((0.6, 255), (0.74, 60), (0.66, 165), (0.58, 20), (0.68, 315), (0.78, 210), (0.8, 110))
 
@@ -77,25 +84,33 @@ def scatter(projection: Projection, colours: Colours) -> Html:
 
     fills = [(None, "var(--faint)"), *colours.items()]
     groups = [tag("g", *map(dot, members[c]), fill=fill) for c, fill in fills if c in members]
-    names = _names({str(c): places[members[c]] for c in colours if c in members})
+    centres = {str(c): _densest(places[members[c]]) for c in colours if c in members}
+    names = [
+        tag("g", *_names(centres, size, longest), font_size=size, class_=f"names {kind}")
+        for kind, (size, longest) in NAME_SIZES.items()
+    ]
     return _picture([*groups, *names], MAP_HEIGHT, "The rows on a plane, coloured by label", "map")
 
 
-def _names(classes: dict[str, Floats]) -> list[Html]:
-    """Names the largest classes where each is densest, unless another's name is in the way."""
+def _densest(points: Floats) -> Floats:
+    distances = np.linalg.norm(points[:, None] - points, axis=2)
+    return np.asarray(points[(distances < CLUSTER_RADIUS).sum(axis=1).argmax()])
+
+
+def _names(centres: dict[str, Floats], size: int, longest: int) -> list[Html]:
+    """Names the largest classes, each unless another's name is in the way."""
     names: list[Html] = []
     taken: list[tuple[float, float, float]] = []
-    for name, points in classes.items():
-        near = (np.linalg.norm(points[:, None] - points, axis=2) < 30).sum(axis=1)
-        text = name if len(name) <= LONGEST_NAME else name[: LONGEST_NAME - 1] + "…"
-        (x, y), half = points[near.argmax()], 4.4 * len(text) + 4
-        x, y = np.clip(x, half, WIDTH - half), max(y, 16)
-        if not any(abs(x - u) < half + w and abs(y - v) < 18 for u, v, w in taken):
+    line = LINE_HEIGHT * size
+    for name, (x, y) in centres.items():
+        text = name if len(name) <= longest else name[: longest - 1] + "…"
+        letters = sum(2 if east_asian_width(letter) in "WF" else 1 for letter in text)
+        half = LETTER_WIDTH * size * (letters + 1) / 2
+        x, y = np.clip(x, half, WIDTH - half), max(y, size)
+        if not any(abs(x - u) < half + w and abs(y - v) < line for u, v, w in taken):
             taken.append((x, y, half))
             names.append(_text(text, round(x), round(y), "middle"))
-        if len(names) == NAMED_CLASSES:
-            break
-    return names
+    return names[:NAMED_CLASSES]
 
 
 def _text(words: str, x: float, y: float, anchor: str, **attributes: object) -> Html:
