@@ -46,7 +46,11 @@ def question(job: Job, asked: Question, status: Status) -> Json:
             {"choice": verdict, "name": name, "key": str(key)}
             for key, (verdict, name) in enumerate(VERDICTS.items(), start=1)
         ]
-        return view | {"prompt": printable(comparing(job)), "listed": verdicts, "classes": []}
+        return view | {
+            "prompt": printable(comparing(job.options)),
+            "listed": verdicts,
+            "classes": [],
+        }
     offered, places = offer(job, asked, status), {c: at for at, c in enumerate(job.classes)}
 
     def described(label: Label) -> Json:
