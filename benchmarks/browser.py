@@ -38,7 +38,7 @@ def chromium() -> Iterator[Browser]:
 
 @contextmanager
 def firefox() -> Iterator[Browser]:
-    """The stock browser, through WebDriver BiDi. Firefox ESR 153 needs Playwright 1.58, not 1.66."""
+    """The stock browser, by WebDriver BiDi. Playwright 1.58 drives ESR 153, and 1.66 does not."""
     if FIREFOX is None:
         raise FileNotFoundError("There is no firefox on PATH. On Debian: apt install firefox-esr")
     with (
