@@ -67,7 +67,7 @@ def test_a_class_that_the_model_mostly_mistakes_for_another_is_repaired(caplog):
     result = askless.label(frame, truth.__getitem__, predicted="model", certify=False, budget=40)
     assert error(result, truth) == 0
     assert result.predict(pd.DataFrame({"model": [9, 1, 7]})).tolist()[:2] == [3, 1]
-    assert "7 is no class of this job" in caplog.text
+    assert "7 was never predicted in this job" in caplog.text
 
 
 @pytest.mark.parametrize(("cells", "answers"), [(str, int), (float, int), (int, str), (str, float)])

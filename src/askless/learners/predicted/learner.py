@@ -8,16 +8,19 @@ from functools import cached_property
 
 import numpy as np
 
-from askless.base.arrays import Floats, Ints
+from askless.base.arrays import Floats, Ints, blocks
 from askless.base.randomness import stream
 from askless.base.text import some
 from askless.learners.ensemble import memos
 from askless.learners.ensemble.learner import Ensemble, EnsembleFit
-from askless.learners.predicted.combiner import Combiner, Forecast
+from askless.learners.predicted.combiner import Combiner, Forecast, Inputs
+from askless.learners.predicted.predictor import CombinedPredictor
+from askless.learners.predicted.student import MOST_ROWS, Ratios
+from askless.learners.predicted.student_cache import CachedStudent, StudentCache
 from askless.learners.predicted.votes import Numbering, VoteReader, Votes
-from askless.learners.protocol import Belief, Evidence, Proposal
+from askless.learners.protocol import Belief, Contenders, Evidence, Proposal
 from askless.pool.pool import Pool
-from askless.pool.predicted import NO_MATCH, predicted_classes
+from askless.pool.predicted import NO_MATCH, predicted_classes, read_scores
 from askless.schema.options import Options
 from askless.schema.questions import UNKNOWN
 from askless.tables.table import Table
@@ -39,16 +42,21 @@ class PredictedLearner:
         self, pool: Pool, options: Options, number_of: Numbering, ensemble: Ensemble | None
     ) -> None:
         self.pool, self.options, self.ensemble = pool, options, ensemble
-        self.read = VoteReader(pool.table, options, number_of)
+        self._number_of, self._scores = number_of, read_scores(pool.table, options.scores)
+        self._students = StudentCache(pool, options.seed)
         self._has_warned = False
 
     @cached_property
-    def votes(self) -> Votes:
-        return self.read(self.pool.table)[self.pool.positions]
+    def reader(self) -> VoteReader:
+        return VoteReader(self.pool.table, self._scores, self.options, self._number_of)
 
     @cached_property
-    def voted(self) -> Floats:
-        votes = self.votes.classes
+    def _columns(self) -> Votes:
+        return self.reader(self.pool.table)[self.pool.positions]
+
+    @cached_property
+    def _voted(self) -> Floats:
+        votes = self._columns.classes
         declared = len(self.options.classes or [])
         return np.bincount(votes[votes != UNKNOWN], minlength=declared).astype(float)
 
@@ -58,13 +66,21 @@ class PredictedLearner:
 
     def fit(self, evidence: Evidence) -> "PredictedFit":
         self._check_classes(evidence.labels)
-        return PredictedFit(self, evidence)
+        votes = self._columns
+        return PredictedFit(self, evidence, votes, self._voted, self._student(evidence, votes))
+
+    def _student(self, evidence: Evidence, votes: Votes) -> CachedStudent | None:
+        """None before the first answer, so that the first question need not wait for it."""
+        if self.ensemble is None or not (answers := len(evidence.rows)):
+            return None
+        rows = self.pool.shuffled[: min(MOST_ROWS, self.pool.sample_size(answers))]
+        return self._students.trained_on(rows, votes[rows].plurality(), answers)
 
     def _check_classes(self, given: Ints) -> None:
         """Unlike a pick, this job can go on: answers show what each predicted class stands for."""
         if self._has_warned or len(given) < NO_MATCH:
             return
-        if not np.isin(given, np.flatnonzero(self.voted)).any():
+        if not np.isin(given, np.flatnonzero(self._voted)).any():
             self._has_warned = True
             log.warning(
                 "No answer so far is a class that is predicted (%s). If these are other names for "
@@ -77,40 +93,67 @@ class PredictedFit:
     theory = None
     conflict: Sequence[int] = ()
 
-    def __init__(self, learner: PredictedLearner, evidence: Evidence) -> None:
-        self._learner, self._evidence = learner, evidence
+    def __init__(
+        self,
+        learner: PredictedLearner,
+        evidence: Evidence,
+        votes: Votes,
+        voted: Floats,
+        cached: CachedStudent | None,
+    ) -> None:
+        """`votes` are about the whole pool, and `voted` counts them by class."""
+        self._learner, self._evidence, self._votes, self._cached = learner, evidence, votes, cached
+        self._student = cached.fit.student if cached else None
         self._has_forecast = learner.ensemble is not None and len(np.unique(evidence.labels)) > 1
         self._judged: tuple[Ints, Belief] | None = None
-        self._votes, self._past = learner.votes[evidence.rows], _recalled(evidence)
-        self._combiner = Combiner(self._votes, self._past, evidence, learner.voted)
+        self._answered = self._inputs(evidence.rows, _recalled(evidence))
+        self._combiner = Combiner(self._answered, evidence, voted, self._student)
 
     @cached_property
     def _default(self) -> EnsembleFit:
         assert self._learner.ensemble is not None
         return self._learner.ensemble.fit(self._evidence)
 
-    def _forecast(self, rows: Ints | Table) -> Forecast:
-        if not self._has_forecast:
-            return Forecast.none(len(rows))
-        own = self._default.contenders(rows)
-        odds = own.log_chances - own.log_chances[:, :1]
-        return Forecast(own.classes, odds, np.full(len(rows), len(self._evidence.rows)))
+    def _inputs(self, rows: Ints, forecast: Forecast | None = None) -> Inputs:
+        if forecast is None and self._has_forecast:
+            forecast = Forecast.of(self._default.contenders(rows), len(self._evidence.rows))
+        ratios = self._cached.ratios(rows) if self._cached else Ratios.none(len(rows))
+        return Inputs(self._votes[rows], ratios, forecast or Forecast.none(len(rows)))
 
     def judge(self, rows: Ints) -> Belief:
         if self._judged is None or not np.array_equal(self._judged[0], rows):
-            belief = self._combiner.judge(self._learner.votes[rows], self._forecast(rows))
+            belief = self._combiner.judge(self._inputs(rows))
             learnable = LEARNABLE
             if self._learner.ensemble is not None:
                 learnable = max(learnable, self._combiner.trust * self._skill)
             self._judged = rows, replace(belief, learnable=learnable)
         return self._judged[1]
 
+    def contenders(self, rows: Ints) -> Contenders:
+        width = memos.CONTENDERS
+        found = Contenders(
+            np.full((len(rows), width), UNKNOWN), np.full((len(rows), width), -np.inf)
+        )
+        inputs = self._inputs(rows)
+        for block in blocks(len(rows)):
+            classes, log_chances = self._combiner.candidates(inputs[block])
+            top = np.argsort(-log_chances, axis=0, kind="stable")[:width]
+            found.classes[block, : len(top)] = np.take_along_axis(classes, top, 0).T
+            found.log_chances[block, : len(top)] = np.take_along_axis(log_chances, top, 0).T
+        return found
+
+    def memos(self, rows: Ints) -> Floats:
+        if self._has_forecast:
+            return self._default.memos(rows)
+        return np.zeros((len(rows), 0), np.float32)
+
     @cached_property
     def _skill(self) -> float:
         """The default learner's recent accuracy over the first model's; at most 1."""
-        late = self._past.seen > len(self._evidence.rows) / 2
+        past, votes = self._answered.forecast, self._answered.votes
+        late = past.seen > len(self._evidence.rows) / 2
         labels = self._evidence.labels[late]
-        own, voted = self._past.classes[late, 0] == labels, self._votes.classes[late, 0] == labels
+        own, voted = past.classes[late, 0] == labels, votes.classes[late, 0] == labels
         return float(min(1, (own.sum() + 2) / (voted.sum() + 2)))
 
     def propose(self, rows: Ints, count: int) -> Proposal:
@@ -123,7 +166,7 @@ class PredictedFit:
         acquired = Proposal(rows[:0], np.zeros((0, 0), np.float32))
         if learner.ensemble is not None:
             ranked = Belief(belief.labels[order], belief.doubt[order], belief.sought[order])
-            share = max(LEAST_ACQUIRED, self._skill)
+            share = max(LEAST_ACQUIRED, belief.learnable if self._student else self._skill)
             acquired = self._default.propose(rows[order], math.ceil(share * count), ranked)
         count -= round(len(acquired.pairs) * learner.options.compare_cost)
         left = max(0, count - len(acquired.rows))
@@ -133,35 +176,25 @@ class PredictedFit:
         line = np.concatenate([acquired.rows, rows[shuffled[:probes]], rows[order]])
         firsts = np.sort(np.unique(learner.pool.groups[line], return_index=True)[1])
         chosen = np.union1d(acquired.rows, line[firsts[firsts >= len(acquired.rows)][:left]])
-        kept = (
-            self._default.memos(chosen)
-            if self._has_forecast
-            else np.zeros((len(chosen), 0), np.float32)
-        )
-        return Proposal(chosen, kept, acquired.pairs)
+        return Proposal(chosen, self.memos(chosen), acquired.pairs)
 
     def likely(self, row: int, count: int) -> Ints:
         """Filled up at random, or the one class that changes would give the prediction away."""
-        rows = np.array([row])
-        classes, chances = self._combiner.candidates(
-            self._learner.votes[rows], self._forecast(rows)
-        )
+        classes, log_chances = self._combiner.candidates(self._inputs(np.array([row])))
         shares = self._combiner.shares / 1e6
         shares *= stream(self._learner.options.seed, "likely", row).random(len(shares)) ** 4
         named = classes != UNKNOWN
-        shares[classes[named]] += chances[named]
+        shares[classes[named]] += np.exp(log_chances[named])
         return np.argsort(-shares, kind="stable")[: min(count, np.count_nonzero(shares))]
 
+    def predictor(self) -> CombinedPredictor:
+        default = self._default.predictor() if self._has_forecast else None
+        featurizer = self._cached.fit.survey.featurizer if self._cached else None
+        reader, seen = self._learner.reader, len(self._evidence.rows)
+        return CombinedPredictor(reader, self._combiner, default, seen, self._student, featurizer)
+
     def predict(self, table: Table) -> Ints:
-        """New rows that no model has labelled are judged by their features alone."""
-        learner = self._learner
-        if self._has_forecast and not set(learner.options.predicted or []) & set(
-            table.frame.columns
-        ):
-            return self._default.predict(table)
-        votes = learner.read(table)
-        votes.classes[votes.classes >= len(self._combiner.shares)] = UNKNOWN
-        return self._combiner.judge(votes, self._forecast(table)).labels
+        return self.predictor().predict(table).labels
 
 
 def _recalled(evidence: Evidence) -> Forecast:
