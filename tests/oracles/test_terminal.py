@@ -102,7 +102,7 @@ def test_a_comparison_shows_both_rows(tmp_path):
         while len((question := job.ask()[0]).rows) == 1:
             job.tell(question.id, "ham")
     screen = _session(tmp_path, "2", "q", flags=("--compare", "terminal"))
-    assert 'Which is more clearly "spam"?' in screen
+    assert 'Which is closer to being "spam"' in screen
     assert all(str(row * row) in screen for row in question.rows)
     log = Job(tmp_path / "my.csv", tmp_path / "my.askless")._state.sheet.log()
     assert log[-1].tolist() == [*question.rows, False]

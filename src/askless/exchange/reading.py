@@ -17,6 +17,7 @@ from askless.schema.spellings import Spellings
 from askless.tables.cells import ERRORS
 
 SKIPS = (CANNOT_TELL, "can't tell", "skip", "?")
+TIES = ("same", "the same", "equal")
 LISTED = 20
 
 
@@ -155,10 +156,10 @@ class Review:
         for spelling in (text, bare):
             if (choice := class_named(spelling, choices)) is not None:
                 return choice if is_label else self._view.verdict(question, choice)
-        if _is_skip(bare):
+        if _is_skip(bare) or (not is_label and bare.casefold() in TIES):
             return None
         if not is_label:
-            raise ValueError("but a comparison takes A, B, same or ?.")
+            raise ValueError("but a comparison takes A, B or ?.")
         if bare in ERRORS:
             raise ValueError("which is a formula's error. Put a class there.")
         if self._is_closed:

@@ -83,8 +83,7 @@ def _form(view: View, key: str, question: Question) -> Form:
     images = view.in_shown_order(question, view.images(question))
     if len(rows) == 1:
         return Form(key, "", [*map(str, view.classes), CANNOT_TELL], rows, images)
-    task = f"{render.comparing(view.options)} Or the same?"
-    return Form(key, task, [*map(str, SIDES), CANNOT_TELL], rows, images)
+    return Form(key, render.comparing(view.options), list(map(str, SIDES)), rows, images)
 
 
 def _check_destination(job: Job, path: Path) -> None:

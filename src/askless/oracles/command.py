@@ -12,7 +12,7 @@ from typing import Any
 from askless.errors import InvalidOption, OracleError
 from askless.oracles.process import Process
 from askless.oracles.protocol import PER_WORKER, Misaligned, Program, Tell, checked_count, patience
-from askless.oracles.render import answer_in
+from askless.oracles.render import answer_in, comparing
 from askless.oracles.view import View
 from askless.schema.labels import class_named
 from askless.schema.questions import Label, Question
@@ -80,6 +80,7 @@ class Command(Program):
         else:
             positive = True if view.options.positive is None else view.options.positive
             request |= {"kind": "compare", "a": rows[0], "b": rows[1], "positive": positive}
+            request["question"] = comparing(view.options)
         if any(images := view.images(question)):
             request["images"] = [{c: str(p.absolute()) for c, p in row.items()} for row in images]
         return request | ({"instructions": self.instructions} if self.instructions else {})

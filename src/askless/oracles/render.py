@@ -44,9 +44,11 @@ def data_url(path: Path) -> str:
 
 
 def comparing(options: Options) -> str:
-    """The words of a comparison."""
-    quality = "positive" if options.positive is None else f'clearly "{options.positive}"'
-    return f"Which is more {quality}: A or B?"
+    """Without the second sentence, people call two rows that are both negative "the same"."""
+    quality = "positive" if options.positive is None else f'"{options.positive}"'
+    return (
+        f"Which is closer to being {quality}: A or B? Compare them even if both are, or neither is."
+    )
 
 
 def answer_in(reply: dict[str, Any]) -> Label | None:

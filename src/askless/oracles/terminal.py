@@ -17,10 +17,11 @@ from askless.job.job import Job
 from askless.oracles.menu import Choice, Command, Menu, keys_for
 from askless.oracles.offer import offer
 from askless.oracles.protocol import Observer, Oracle
+from askless.oracles.render import comparing
 from askless.results.status import Status
 from askless.schema.questions import Label, Question
 
-VERDICTS: dict[Label, bool] = {"A": True, "B": False, "the same": True}
+VERDICTS: dict[Label, bool] = {"A": True, "B": False}
 CELL_WIDTH = 38
 LONGEST_SHOWN = 20_000
 NOTICEABLE_WAIT = 0.5
@@ -78,11 +79,8 @@ def _body(job: Job, question: Question, width: int) -> RenderableType:
     rows = [_row(cells, width) for cells in job.show(question)]
     if len(rows) == 1:
         return rows[0]
-    positive = job.options.positive
-    quality = "positive" if positive is None else f'clearly "{printable(positive)}"'
-    first, second, asking = (
-        Text(t, style="bold") for t in ("A", "\nB", f"\nWhich is more {quality}?")
-    )
+    asked = f"\n{printable(comparing(job.options))}"
+    first, second, asking = (Text(text, style="bold") for text in ("A", "\nB", asked))
     return Group(first, rows[0], second, rows[1], asking)
 
 

@@ -16,7 +16,8 @@ from askless.schema.questions import Label, Question
 T = TypeVar("T")
 Cells = dict[str, Any]
 
-SIDES: list[Label] = ["A", "B", "same"]
+#: The answers to a comparison. There is no "the same": it is too often said of rows that differ.
+SIDES: list[Label] = ["A", "B", "can't tell"]
 
 
 @dataclass(frozen=True)
@@ -62,9 +63,9 @@ class View:
         """A comparison's rows in a random order, since oracles favour one side."""
         return rows[::-1] if len(rows) == 2 and self._is_swapped(question) else rows
 
-    def verdict(self, question: Question, side: Label) -> bool:
+    def verdict(self, question: Question, side: Label) -> bool | None:
         """What `job.tell` takes, from one of `SIDES`."""
-        return side == "same" or (side == "A") != self._is_swapped(question)
+        return (side == "A") != self._is_swapped(question) if side in ("A", "B") else None
 
     def _is_swapped(self, question: Question) -> bool:
         return bool(stream(self.options.seed, "sides", question.id).random() < 0.5)

@@ -42,8 +42,7 @@ class Prompt:
         choices, is_closed = (view.classes, view.is_closed) if len(rows) == 1 else (SIDES, True)
         names = json.dumps(list(map(str, choices)), ensure_ascii=False)
         if len(rows) == 2:
-            task = f"You compare two rows. {render.comparing(view.options)} "
-            task += 'If neither is, answer "same".'
+            task = f"You compare two rows. {render.comparing(view.options)}"
         else:
             task = "You give one row of data its class."
         if is_closed:
