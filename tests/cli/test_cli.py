@@ -87,6 +87,7 @@ def test_a_finished_job_from_python_exports_every_label(cli):
         (("label", "rows.csv", "--oracle", "column:truth"), "Its columns: ticket, amount"),
         ((*SIMULATE, "--max-error", "5"), "such as 0.05"),
         ((*SIMULATE, "--budget", "many"), "--budget"),
+        ((*SIMULATE, "--oracle=command:cat"), "--helper"),
         ((*SIMULATE, "--nonsense"), "--nonsense"),
         ((*SIMULATE, "--features", "label"), "cannot be a feature"),
         ((*SIMULATE, "--id", "region"), "Ids must differ"),

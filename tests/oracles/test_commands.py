@@ -5,6 +5,7 @@ import os
 import select
 import shlex
 import sys
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +24,7 @@ ROWS = pd.DataFrame({"x": np.arange(200) * 1.5})
 TRUTH = np.where(ROWS.x > 120, "hi", "lo")
 FEW = {"classes": ["lo", "hi"], "certify": False, "budget": 6}
 SCRIPT = """
-import json, os, subprocess, sys
+import json, os, subprocess, sys, time
 for n, line in enumerate(sys.stdin):
     q = json.loads(line)
     label = "hi" if float(q.get("row", {}).get("x", 0)) > 120 else "lo"
@@ -113,11 +114,62 @@ def test_a_fault_is_named_and_earlier_answers_stay(script, fault, cause):
         assert right_answers(job) == 3
 
 
-def test_answers_that_a_surplus_line_may_have_shifted_are_taken_back(script):
-    with Job(ROWS, **FEW) as job:
+@pytest.mark.parametrize(
+    ("stray", "at", "reply"),
+    [
+        ("384", 0, "json.dumps({'label': label})"),
+        ("384", 0, "json.dumps(label)"),
+        ('"lo"', 0, "json.dumps(label)"),
+        ("null", 3, "json.dumps(label)"),
+        ('{"label": "hi"}', 5, "json.dumps({'label': label})"),
+    ],
+)
+def test_a_stray_line_shifts_no_answer_however_slow_the_replies(
+    script, monkeypatch, stray, at, reply
+):
+    monkeypatch.setattr(process, "TO_EXIT", 0.01)
+    body = f"n == {at} and print({stray!r}); time.sleep(0.1); print({reply})"
+    with Job(ROWS, certify=False, budget=6) as job:
         with pytest.raises(OracleError, match="taken back"):
-            run(job, Command(script("os.write(1, f'null\\n{label}\\n'.encode())")))
+            run(job, Command(script(body)))
         assert job.history() == []
+        run(job, Command(script(f"print({reply})")))
+        assert right_answers(job) == 6
+
+
+def test_replies_of_several_forms_and_a_farewell_are_no_fault(script):
+    body = "print(json.dumps({'label': label} if q['id'] % 2 else label))\nprint('Done.')"
+    with Job(ROWS, **FEW) as job:
+        run(job, Command(script(body), concurrency=2))
+        assert right_answers(job) == 6
+
+
+@pytest.mark.parametrize("kind", ["function", "batched", "command"])
+def test_an_oracle_that_stops_answering_stops_the_run_and_loses_no_row(script, kind):
+    calls = count()
+
+    def tiring(row):
+        return TRUTH[row] if next(calls) < 30 else None
+
+    oracle = {
+        "function": tiring,
+        "batched": askless.batched(lambda rows: map(tiring, rows), size=8),
+        "command": Command(script("print(json.dumps({'label': label if n < 30 else None}))")),
+    }[kind]
+    with Job(ROWS, max_error=0) as job:
+        with pytest.raises(OracleError, match="stopped answering"):
+            run(job, oracle)
+        assert (right_answers(job), job.status().skipped) == (30, 0)
+
+
+def test_rows_that_cannot_be_answered_may_lie_together():
+    result = askless.label(ROWS, lambda row: None if 90 < row < 170 else TRUTH[row], max_error=0)
+    assert (result.source == "skipped").sum() == 79
+
+
+def test_an_oracle_that_never_answers_stops_the_run():
+    with Job(ROWS) as job, pytest.raises(OracleError, match="64 questions in a row"):
+        run(job, lambda row: None)
 
 
 def test_a_script_that_does_not_flush_is_told_so(script):

@@ -3,27 +3,35 @@
 import json
 import os
 import shlex
+import time
 from collections import deque
 from collections.abc import Sequence
 from hashlib import blake2b
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from askless.errors import InvalidOption, OracleError
 from askless.oracles.process import Process
-from askless.oracles.protocol import PER_WORKER, Misaligned, Program, Tell, checked_count, patience
+from askless.oracles.protocol import PER_WORKER, Program, Retracted, Tell, checked_count, patience
 from askless.oracles.render import answer_in, comparing
 from askless.oracles.view import View
 from askless.schema.labels import class_named
 from askless.schema.questions import Label, Question
 
 FIRST_REPLY = 60.0
+#: A reply that is still to come may take this many times as long as the slowest so far.
+SLOWER = 3
 
 
 class Command(Program):
     """Runs `command` once, without a shell, and sends it up to `concurrency` questions at a time.
 
     `timeout` bounds the wait for its first reply only: after that it is known to flush.
+
+    Replies without an id are matched by their order, so one stray line would shift them all. No
+    wait can rule that out, but a count can: once the command has ended, it must have printed no
+    more replies than it got questions. Otherwise all those answers are taken back.
     """
 
     def __init__(
@@ -52,25 +60,44 @@ class Command(Program):
         self._timeout = patience(timeout, FIRST_REPLY)
         self._process: Process | None = None
         self.at_once = PER_WORKER * self._concurrency
+        self._sent: dict[int, Question] = {}
         self._by_order: set[int] = set()
+        self._forms: dict[bool, set[type]] = {False: set(), True: set()}
+        self._slowest = 0.0
 
     def answer(self, view: View, questions: list[Question], tell: Tell) -> None:
-        process = self._process = self._process or Process(self._words, self._timeout, self.name)
-        self._refuse_surplus(view, process)
-        self._by_order = set()
-        todo = deque(questions)
-        sent: dict[int, Question] = {}
+        self._is_comparing, self._is_closed = len(questions[0].rows) == 2, view.is_closed
+        self._choices: list[Label] = [True, False] if self._is_comparing else view.classes
+        todo, sent, is_suspect = deque(questions), self._sent, False
         while todo or sent:
-            while todo and len(sent) < self._concurrency:
+            process = self._process = self._process or Process(
+                self._words, self._timeout, self.name
+            )
+            if not sent and (line := process.line()) is not None:
+                raise self._surplus(line)
+            while todo and len(sent) < self._concurrency and not is_suspect:
                 question = todo.popleft()
                 sent[question.id] = question
                 process.send(json.dumps(self._request(view, question)))
-            number, answer = self._read(process.receive(), sent, view.classes, view.is_closed)
-            tell(question := sent.pop(number or next(iter(sent))), answer)
+            began, line = time.monotonic(), process.receive()
+            self._slowest = max(self._slowest, time.monotonic() - began)
+            number, answer = self._read(line)
+            question = sent.pop(number or next(iter(sent)))
             if number is None or self._by_order:
                 self._by_order.add(question.id)
-            if not sent:
-                self._refuse_surplus(view, process)
+            if number is None and answer is not None:
+                is_suspect |= self._is_new_form(dict if line[0] == "{" else type(answer))
+            tell(question, answer)
+            if is_suspect and not sent:
+                self.close()
+                is_suspect = False
+
+    def _is_new_form(self, form: type) -> bool:
+        """A stray line seldom looks like the replies, so a change of form calls for a count."""
+        seen = self._forms[self._is_comparing]
+        is_new = bool(seen) and form not in seen
+        seen.add(form)
+        return is_new
 
     def _request(self, view: View, question: Question) -> dict[str, Any]:
         rows = view.cells(question)
@@ -85,13 +112,11 @@ class Command(Program):
             request["images"] = [{c: str(p.absolute()) for c, p in row.items()} for row in images]
         return request | ({"instructions": self.instructions} if self.instructions else {})
 
-    def _read(
-        self, line: str, sent: dict[int, Question], classes: list[Label], is_complete: bool
-    ) -> tuple[int | None, Label | None]:
+    def _read(self, line: str) -> tuple[int | None, Label | None]:
         """The question that a reply names, if it does, and its answer."""
-        is_comparison = len(next(iter(sent.values())).rows) == 2
+        sent, is_comparison = self._sent, self._is_comparing
         try:
-            named, answer = _parse(line, [True, False] if is_comparison else classes, is_complete)
+            named, answer = _parse(line, self._choices, self._is_closed)
             if is_comparison and answer not in (True, False, None):
                 raise ValueError(line)
         except ValueError:
@@ -108,25 +133,38 @@ class Command(Program):
             )
         return number, answer
 
-    def _refuse_surplus(self, view: View, process: Process) -> None:
-        """A line too many shifts every later reply without an id onto the wrong row."""
-        if (line := process.line()) is None:
-            return
-        try:
-            doubtful = self._by_order if _parse(line, view.classes, False)[0] is None else set()
-        except ValueError:
-            doubtful = set()
-        raise Misaligned(
-            f"{self.name} printed {line!r:.120} when no question was waiting. Print one line for "
-            "each question, and anything else to standard error."
-            + (f" Its last answers ({len(doubtful):,}) were taken back." if doubtful else ""),
+    def _surplus(self, line: str) -> Retracted:
+        doubtful, self._by_order = self._by_order, set()
+        return Retracted(
+            f"{self.name} printed more lines than it got questions, such as {line!r:.120}. "
+            "Print one for each question, with its id, and anything else to standard error."
+            + (f" Its answers by order ({len(doubtful):,}) were taken back." if doubtful else ""),
             doubtful,
         )
 
     def close(self) -> None:
-        process, self._process, self._by_order = self._process, None, set()
-        if process is not None:
-            process.end()
+        """Ends the command, and counts its replies if some were matched by order."""
+        process, self._process = self._process, None
+        if process is None:
+            return
+        # After an interruption, nobody wants to wait for long.
+        seconds = SLOWER * self._slowest + (0 if self._sent else self._timeout)
+        try:
+            process.end(seconds if self._by_order else 0)
+            replies = filter(self._is_reply, process.last_lines()) if self._by_order else []
+            for line in islice(replies, len(self._sent), None):
+                raise self._surplus(line)
+        finally:
+            self._sent.clear()
+            self._by_order = set()
+
+    def _is_reply(self, line: str) -> bool:
+        """A farewell is none."""
+        try:
+            _parse(line, self._choices, self._is_closed)
+        except ValueError:
+            return False
+        return True
 
 
 def _parse(line: str, classes: Sequence[Label], is_complete: bool) -> tuple[Any, Label | None]:

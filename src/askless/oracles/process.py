@@ -6,9 +6,10 @@ import signal
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from queue import Empty, SimpleQueue
+from queue import Empty, Queue
 from threading import Thread
 
 from askless.errors import OracleError
@@ -18,6 +19,8 @@ log = logging.getLogger("askless")
 
 # Seconds: until a slow start is remarked on; to exit once its input ends; between looks at it.
 HINT_AFTER, TO_EXIT, POLL = 5.0, 2.0, 0.2
+#: Lines. A process that floods its output then has to wait, and fills no memory.
+READ_AHEAD = 16
 FLUSH = "It must read one line at a time, print its reply and flush its output."
 
 
@@ -41,7 +44,7 @@ class Process:
         assert self._child.stdin and self._child.stdout
         self._in, self._out = self._child.stdin, self._child.stdout
         self._name, self._timeout, self._has_replied = name, timeout, False
-        self._lines: SimpleQueue[bytes] = SimpleQueue()
+        self._lines: Queue[bytes] = Queue(READ_AHEAD)
         self._writer, self._reader = ThreadPoolExecutor(1), Thread(target=self._read, daemon=True)
         self._reader.start()
 
@@ -100,16 +103,21 @@ class Process:
             "one a line, until its input ends."
         )
 
-    def end(self) -> None:
-        """The end of its input tells it to stop. Whatever is left after that is killed."""
+    def end(self, seconds: float = 0) -> None:
+        """The end of its input tells it to stop. What is left after `seconds` more is killed."""
         try:
             self._writer.submit(self._in.close)
             self._writer.shutdown(wait=False)
             with suppress(subprocess.TimeoutExpired):
-                self._child.wait(TO_EXIT)
+                self._child.wait(TO_EXIT + seconds)
         finally:
             if sys.platform != "win32":
                 with suppress(ProcessLookupError, PermissionError):
                     os.killpg(self._child.pid, signal.SIGKILL)
             self._child.kill()
             self._child.wait()
+
+    def last_lines(self) -> Iterator[str]:
+        """Those that were unread when it ended."""
+        self._reader.join(TO_EXIT)
+        return iter(lambda: self.line(TO_EXIT * self._reader.is_alive()), None)

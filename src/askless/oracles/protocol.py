@@ -5,8 +5,8 @@ import os
 import sys
 from abc import ABC, abstractmethod
 from collections import Counter, deque
-from collections.abc import Callable, Collection, Sequence
-from contextlib import AbstractContextManager, closing, nullcontext
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from numbers import Integral
 from typing import Any, Protocol, TypeAlias
 
@@ -22,6 +22,10 @@ from askless.tables.table import Table
 #: A call of `answer` gets this many questions for each that can be under way at once: enough to
 #: keep the workers busy, and few enough to notice soon that a program has stopped answering.
 PER_WORKER = 16
+#: Skips in a row are suspect from this many, once the earlier rate of skips makes them this rare.
+SUSPECT_SKIPS, SUSPECT_CHANCE = 20, 1e-6
+#: So many skips in a row stop a run in which no earlier answer can show that the oracle works.
+MOST_SKIPS = 64
 
 
 class Observer:
@@ -78,8 +82,8 @@ class Tell(Protocol):
         """None skips the question. `confidence` is the program's own, as a probability."""
 
 
-class Misaligned(OracleError):
-    """The answers to `questions` may belong to other rows, and must be taken back."""
+class Retracted(OracleError):
+    """The answers to `questions` cannot be trusted, and are to be taken back."""
 
     def __init__(self, message: str, questions: Collection[int]) -> None:
         super().__init__(message)
@@ -157,8 +161,8 @@ class Paired(Oracle):
 
     def run(self, job: Job, observer: Observer) -> bool:
         labeller, comparer = self._labeller, self._comparer
-        with observer.working(), closing(labeller), closing(comparer):
-            labels, pairs = (_Session(job, each, observer) for each in (labeller, comparer))
+        labels, pairs = (_Session(job, each, observer) for each in (labeller, comparer))
+        with observer.working(), labels.closing(), pairs.closing():
             while questions := labeller.questions(job):
                 labels.ask([question for question in questions if len(question.rows) == 1])
                 pairs.ask([question for question in questions if len(question.rows) == 2])
@@ -172,18 +176,53 @@ class _Session:
         program.open(job)
         self._job, self._program, self._observer = job, program, observer
         self._view = View.of(job)
+        self._labels = self._skips = 0
+        self._streak: list[int] = []
+
+    @contextmanager
+    def closing(self) -> Iterator[None]:
+        try:
+            with closing(self._program):
+                yield
+        except Retracted as error:
+            name = self._program.name
+            given = [answer.question.id for answer in self._job.history(sys.maxsize, by=name)]
+            doubtful = [at for at, number in enumerate(given, 1) if number in error.questions]
+            for _ in range(max(doubtful, default=0)):
+                self._job.undo(by=name)
+            raise
 
     def ask(self, questions: list[Question]) -> None:
         if questions and self._program.sees_only_cells:  # the others go by row ids alone
             self._view = View.of(self._job)
-        try:
-            for start in range(0, len(questions), self._program.at_once):
-                self._put(questions[start : start + self._program.at_once])
-        except Misaligned as error:
-            job, name = self._job, self._program.name
-            while (last := job.history(1, by=name)) and last[0].question.id in error.questions:
-                job.undo(by=name)
-            raise
+        for start in range(0, len(questions), self._program.at_once):
+            self._put(questions[start : start + self._program.at_once])
+            if len(self._streak) >= SUSPECT_SKIPS and not self._program.is_simulation:
+                self._check_still_answering()
+
+    def _check_still_answering(self) -> None:
+        """Rows that cannot be answered may lie together. Asking an earlier question again tells
+        that from a program that has broken down."""
+        streak, who = self._streak, self._program.name or "The oracle"
+        rate = (self._skips - len(streak) + 1) / (self._labels - len(streak) + 2)
+        if rate ** len(streak) > SUSPECT_CHANCE:
+            return
+        earlier = self._job.history(sys.maxsize, by=self._program.name)
+        controls = [
+            a.question for a in earlier if a.value is not None and len(a.question.rows) == 1
+        ]
+        if not controls:
+            check_skips(who, len(streak))
+            return
+        replies: list[object] = []
+        self._program.answer(self._view, controls[:1], lambda _, reply, *__: replies.append(reply))
+        if as_label(replies[0]) is None:
+            raise Retracted(
+                f"{who} has stopped answering: it skipped {len(streak):,} questions in a row, and "
+                "one that it had answered before. Those questions are open again.",
+                set(streak),
+            )
+        streak.clear()
 
     def _put(self, questions: list[Question]) -> None:
         """Records answers as they come, except that one with a new class waits for its turn.
@@ -201,6 +240,9 @@ class _Session:
 
         def tell(question: Question, answer: object, _: float | None = None) -> None:
             value = as_label(answer)
+            if len(question.rows) == 1:
+                self._labels, self._skips = self._labels + 1, self._skips + (value is None)
+                self._streak = [*self._streak, question.id] if value is None else []
             if (
                 value is None
                 or len(question.rows) == 2
@@ -219,6 +261,14 @@ class _Session:
         finally:
             for number in sorted(early):
                 record(number, early[number])
+
+
+def check_skips(who: str, in_a_row: int) -> None:
+    if in_a_row >= MOST_SKIPS:
+        raise OracleError(
+            f"{who} has skipped {in_a_row:,} questions in a row. To ask them again, add "
+            "--retry-skipped (in Python, retry_skipped=True)."
+        )
 
 
 AnyOracle: TypeAlias = Oracle | Callable[..., object]
