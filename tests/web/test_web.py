@@ -253,6 +253,21 @@ def test_a_tab_waits_while_another_has_the_last_question(lapse):
     assert "budget is spent" in ending["notes"][-1]
 
 
+def test_two_people_at_a_pick_each_get_a_question():
+    truth = np.arange(400) % 2
+    wrong = np.random.default_rng(0).random((400, 3)) < 0.3
+    frame = pd.DataFrame(truth[:, None] ^ wrong, columns=list("abc"))
+    job = Job(frame.assign(text=[f"row {n}" for n in range(400)]), models=list("abc"))
+    _, *tabs = connect(job)
+    busy = []
+    for _ in range(6):
+        numbers = {tab: number for tab in tabs if (number := tab.question())}
+        busy.append(len(set(numbers.values())))
+        for tab, number in numbers.items():
+            tab("answer", question=number, choice=str(truth[job.question(number).rows[0]]))
+    assert busy[1:] == [2] * 5
+
+
 def test_a_lease_is_renewed_while_the_job_is_learning(job, monkeypatch):
     _, ana, bo = connect(job)
     number, begun, free, ask = ana.question(), threading.Event(), threading.Event(), job.ask

@@ -3,7 +3,6 @@
 import logging
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
@@ -13,25 +12,14 @@ from askless.results.result import Result
 from askless.schema.questions import Answer, Question
 from askless.web import views
 from askless.web.history import History
-from askless.web.leases import Leases
+from askless.web.leases import Leases, Person
 from askless.web.views import Json
 
 log = logging.getLogger("askless")
 
 RECENT = 5
-
-
-@dataclass(frozen=True)
-class Person:
-    """Who is at a tab. Answers given under their `former` names are still theirs."""
-
-    tab: str
-    name: str
-    former: tuple[str, ...] = ()
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return self.name, *self.former
+#: When several tabs are without a question, the next batch has so many for each.
+BATCH_PER_TAB = 2
 
 
 class Desk:
@@ -43,7 +31,7 @@ class Desk:
         self._history = History(job)
         self._about = {"title": job.path.stem if job.path else "", "instructions": instructions}
         self._done = self._is_settled = False
-        self._exhausted_by: set[int] | None = None
+        self._exhausted_by: set[frozenset[int]] = set()
         self._ending: Json = {}
         self._progress: Json = {}
 
@@ -51,19 +39,19 @@ class Desk:
         """Whether the job is done."""
         with self._lock:
             if not self._is_settled:
-                self._ask(set())
+                self._ask(frozenset())
             return self._done
 
     def next(self, person: Person) -> Json:
         """The tab's own question, else a free one. With neither, the job is done or it waits."""
         with self._lock:
-            job, tab = self._job, person.tab
-            own = self._leases.question_of(tab, renew=True)
+            self._leases.renew(person)
+            job, own = self._job, self._leases.question_of(person)
             if own is not None and job.answer(own) is None:
                 question: Question | None = job.question(own)
                 self._is_settled = True
-            elif question := self._ask(self._leases.held_by_others(tab)):
-                self._leases.grant(tab, question.id)
+            elif question := self._ask(self._leases.held_by_others(person)):
+                self._leases.grant(person, question.id)
             status = job.status()
             self._progress = views.progress(job, status) | {"ending": self._ending or None}
             recent = islice(self._history.of(person.names, RECENT), RECENT)
@@ -73,12 +61,14 @@ class Desk:
                 "recent": [views.entry(job, each) for each in recent],
             }
 
-    def _ask(self, held: set[int]) -> Question | None:
+    def _ask(self, held: frozenset[int]) -> Question | None:
         # Finding that nothing is free can take a refit, and waiting tabs ask again and again.
-        if held == self._exhausted_by:
+        if held in self._exhausted_by:
             return None
-        free = self._job.ask(1, held=held)
-        self._exhausted_by = held if held and not free else None
+        tabs = len(self._leases.at_work())
+        free = self._job.ask(BATCH_PER_TAB * tabs if tabs > 1 and not held else 1, held=held)
+        if held and not free:
+            self._exhausted_by.add(held)
         is_done = not free and all(self._job.answer(number) for number in held)
         if is_done and not self._done:
             self._ending = views.ending(self._job) | {"trouble": self._finish()}
@@ -94,9 +84,10 @@ class Desk:
             return str(error)
         return None
 
-    def pulse(self, tab: str, *, present: bool) -> Json:
-        question = self._leases.question_of(tab, renew=present)
-        return {"question": question, "progress": self._progress}
+    def pulse(self, person: Person, *, present: bool) -> Json:
+        if present:
+            self._leases.renew(person)
+        return {"question": self._leases.question_of(person), "progress": self._progress}
 
     def answer(self, name: str, number: int, choice: object, replaces: object) -> Json:
         """Records the choice, unless it would overwrite an answer that the person has not seen."""
@@ -121,12 +112,12 @@ class Desk:
             self._changed()
             number = last.question.id
             if (restored := self._entry(number)) is None:
-                self._leases.grant(person.tab, number)
+                self._leases.grant(person, number)
             return {"undone": number, "restored": restored}
 
     def _changed(self) -> None:
         self._done = self._is_settled = False
-        self._ending, self._exhausted_by = {}, None
+        self._ending, self._exhausted_by = {}, set()
 
     def _entry(self, number: int) -> Json | None:
         answer = self._job.answer(number)

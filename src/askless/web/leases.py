@@ -1,10 +1,24 @@
-"""Which tab has which question."""
+"""Who is at work, and which tab has which question."""
 
 import threading
+from dataclasses import dataclass
 from time import monotonic
 
 #: Seconds. A tab renews its lease every two, for as long as its person shows signs of life.
 TERM = 10.0
+
+
+@dataclass(frozen=True)
+class Person:
+    """Who is at a tab. Answers given under their `former` names are still theirs."""
+
+    tab: str
+    name: str
+    former: tuple[str, ...] = ()
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.name, *self.former
 
 
 class Leases:
@@ -15,27 +29,31 @@ class Leases:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._leases: dict[str, tuple[int, float]] = {}
+        self._questions: dict[str, int] = {}
+        self._seen: dict[str, tuple[Person, float]] = {}
 
-    def grant(self, tab: str, question: int) -> None:
+    def renew(self, person: Person) -> None:
         with self._lock:
-            self._leases = {t: lease for t, lease in self._leases.items() if lease[0] != question}
-            self._leases[tab] = question, monotonic() + TERM
+            self._seen[person.tab] = person, monotonic()
 
-    def question_of(self, tab: str, *, renew: bool) -> int | None:
+    def at_work(self) -> list[Person]:
         with self._lock:
-            if tab not in self._leases:
-                return None
-            question = self._leases[tab][0]
-            if renew:
-                self._leases[tab] = question, monotonic() + TERM
-            return question
+            return [person for person, seen in self._seen.values() if monotonic() < seen + TERM]
+
+    def grant(self, person: Person, question: int) -> None:
+        self.end(question)
+        self.renew(person)
+        with self._lock:
+            self._questions[person.tab] = question
 
     def end(self, question: int) -> None:
         with self._lock:
-            self._leases = {t: lease for t, lease in self._leases.items() if lease[0] != question}
+            self._questions = {tab: q for tab, q in self._questions.items() if q != question}
 
-    def held_by_others(self, tab: str) -> set[int]:
+    def question_of(self, person: Person) -> int | None:
         with self._lock:
-            now = monotonic()
-            return {q for t, (q, until) in self._leases.items() if t != tab and until > now}
+            return self._questions.get(person.tab)
+
+    def held_by_others(self, person: Person) -> frozenset[int]:
+        held = (self.question_of(other) for other in self.at_work() if other.tab != person.tab)
+        return frozenset(filter(None, held))

@@ -23,8 +23,9 @@ from askless.errors import AsklessError, InvalidAnswer
 from askless.features.pictures import as_shown
 from askless.schema import limits
 from askless.tables.files import WRITERS
-from askless.web.desk import Desk, Person
+from askless.web.desk import Desk
 from askless.web.guard import Guard
+from askless.web.leases import Person
 from askless.web.views import Json, checked_name
 
 T = TypeVar("T")
@@ -66,7 +67,7 @@ def application(desk: Desk, token: str, stop: Callable[[], None]) -> ASGIApp:
 
     async def pulse(request: Request) -> Response:
         sent = await _Sent.read(request)
-        return JSONResponse(desk.pulse(sent.person.tab, present=sent.get("present", bool)))
+        return JSONResponse(desk.pulse(sent.person, present=sent.get("present", bool)))
 
     def close(_: Request) -> Response:
         stop()
