@@ -16,6 +16,7 @@ from askless.errors import (
 if TYPE_CHECKING:
     from askless.api import label, pick
     from askless.certify.certificate import Certificate
+    from askless.checking.ranking import check
     from askless.job.job import Job
     from askless.lab.diagnosis import diagnose
     from askless.models.convex import ConvexClassifier
@@ -44,6 +45,7 @@ __all__ = [
     "Result",
     "Status",
     "batched",
+    "check",
     "diagnose",
     "label",
     "pick",
@@ -61,6 +63,7 @@ _HOMES = {
     "Result": "results.result",
     "Status": "results.status",
     "batched": "oracles.batch",
+    "check": "checking.ranking",
     "diagnose": "lab.diagnosis",
     "label": "api",
     "pick": "api",

@@ -14,8 +14,11 @@ from askless.base.arrays import Floats, Ints
 
 # Gaussian priors, as a mean and a standard deviation: on the sum of the models' weights; on a
 # class's intercept; on the log-odds that a label is flipped; and on what one pair of classes adds
-# to those. Where the features say nothing, they alone decide how noisy the labels are taken to be.
+# to those.
 WEIGHT, INTERCEPT, FLIP, PAIR = (10.0, 10.0), (0.0, 2.0), (-2.0, 1.0), (0.0, 1.0)
+# Weak features look much like strong ones under heavy noise. This share of extra labels, counted
+# as right, settles that in favour of little noise, and hardly moves an estimate that is identified.
+BENEFIT_OF_DOUBT = 0.03
 STEPS = 80
 
 
@@ -69,15 +72,17 @@ def fit_stack(scores: Floats, labels: Ints) -> Stack:
         likelihood = joint.sum(axis=1)
         posterior = joint / likelihood[:, None]
         excess = (chances - posterior).astype(np.float32)
-        counts = (by_label @ posterior).T
+        counts = (by_label @ posterior).T + np.diag(extra)
         by_odds = counts.sum(axis=1, keepdims=True) * stack.transitions - counts
         by_weights = excess.ravel() @ scores.reshape(-1, models)
         slopes = by_weights, excess.sum(axis=0), [-np.trace(by_odds)], by_odds.flat[pairs]
         moves = steps * units / spreads
         value = moves @ moves / 2 - np.log(likelihood).sum()
+        value -= extra @ np.log(stack.transitions.diagonal())
         return value, (np.concatenate(slopes) + moves / spreads) * units
 
     by_label = sparse.csr_array((np.ones(count), (labels, rows)), (classes, count))
+    extra = BENEFIT_OF_DOUBT * np.bincount(labels, minlength=classes)
     least = np.where(np.arange(len(means)) < models, -means / units, -np.inf)  # no weight below 0
     options = {"maxiter": STEPS, "gtol": 0.05}
     best = optimize.minimize(

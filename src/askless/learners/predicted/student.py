@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from askless.base.arrays import Floats, Ints, blocks
+from askless.base.randomness import stream
 from askless.features.encode import Views
 from askless.features.sample import Survey
 from askless.learners.ensemble.learner import _numerics
@@ -16,8 +17,6 @@ from askless.learners.predicted.noise import Stack, fit_stack
 from askless.learners.predicted.student_models import Model, fit_models
 from askless.schema.questions import UNKNOWN
 
-# With fewer labels, or fewer than this many for each class, there is no noise to average out.
-FEWEST_ROWS, FEWEST_PER_CLASS = 50, 3
 # The training rows, and those times the classes, bound the time and memory of a fit.
 MOST_ROWS, MOST_CELLS, STACKED_CELLS = 20_000, 4_000_000, 400_000
 CONTENDERS = 4
@@ -82,11 +81,14 @@ class CrossFit:
 
     @_numerics
     def __init__(self, survey: Survey, rows: Ints, labels: Ints, seed: int) -> None:
-        """Takes what `training_set` gives."""
+        """Takes what `training_set` gives, with two classes or more."""
         order = np.argsort(rows)
         self.survey, self._rows = survey, rows[order]
         classes, labels = np.unique(labels[order], return_inverse=True)
-        models, parts = zip(*fit_models(survey.views(self._rows), labels, seed), strict=True)
+        fits = fit_models(
+            survey.views(self._rows), labels, int(stream(seed, "student").integers(2**31))
+        )
+        models, parts = zip(*fits, strict=True)
         scores, stacked = np.stack(parts, axis=2), order < STACKED_CELLS // len(classes)
         stack = fit_stack(scores[stacked], labels[stacked])
         self._held_out = stack.log_chances(scores)
@@ -106,12 +108,8 @@ class CrossFit:
             yield some, known
 
 
-def training_set(rows: Ints, labels: Ints) -> tuple[Ints, Ints] | None:
-    """The first of these rows that have a label, and those labels. None if they teach nothing."""
+def training_set(rows: Ints, labels: Ints) -> tuple[Ints, Ints]:
+    """The first of these rows that have a label, and those labels."""
     rows, labels = rows[labels != UNKNOWN][:MOST_ROWS], labels[labels != UNKNOWN][:MOST_ROWS]
     count = MOST_CELLS // max(1, len(np.unique(labels)))
-    rows, labels = rows[:count], labels[:count]
-    classes = len(np.unique(labels))
-    if classes < 2 or len(labels) < max(FEWEST_ROWS, FEWEST_PER_CLASS * classes):
-        return None
-    return rows, labels
+    return rows[:count], labels[:count]

@@ -5,21 +5,25 @@ from threading import Lock
 import numpy as np
 
 from askless.base.arrays import Ints
-from askless.base.randomness import stream
 from askless.learners.predicted.student import CONTENDERS, CrossFit, Ratios, training_set
 from askless.pool.pool import Pool
+
+# With fewer labels, or fewer than this many for each class, there is no noise to average out.
+FEWEST_ROWS, FEWEST_PER_CLASS = 50, 3
 
 
 class StudentCache:
     """Keeps the last student, since the cheap labels change far less often than the answers."""
 
     def __init__(self, pool: Pool, seed: int) -> None:
-        self._pool, self._seed = pool, int(stream(seed, "student").integers(2**31))
+        self._pool, self._seed = pool, seed
         self._last: tuple[tuple[int, bytes], CachedStudent] | None = None
         self._lock = Lock()
 
     def trained_on(self, rows: Ints, labels: Ints, answers: int) -> "CachedStudent | None":
-        if (training := training_set(rows, labels)) is None:
+        training = training_set(rows, labels)
+        classes = len(np.unique(training[1]))
+        if classes < 2 or len(training[1]) < max(FEWEST_ROWS, FEWEST_PER_CLASS * classes):
             return None
         key = self._pool.sample_size(answers), np.concatenate(training).tobytes()
         with self._lock:

@@ -1,0 +1,1 @@
+"""Finds the labels in a table that are likeliest to be wrong, without any question."""
