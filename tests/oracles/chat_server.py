@@ -9,10 +9,14 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 KEY = "sk-test-4f9a1c7e5b2d8036secret"
 
 
-def says(content, finish="stop", refusal=None):
+def says(content, finish="stop", refusal=None, **more):
     message = {"role": "assistant", "content": content, "refusal": refusal}
     usage = {"prompt_tokens": 10, "completion_tokens": 3, "total_tokens": 13}
-    return 200, {"choices": [{"message": message, "finish_reason": finish}], "usage": usage}, {}
+    return (
+        200,
+        {"choices": [{"message": message, "finish_reason": finish, **more}], "usage": usage},
+        {},
+    )
 
 
 def labels(label):
@@ -49,6 +53,7 @@ class _Handler(BaseHTTPRequestHandler):
         text = content if isinstance(content, str) else content[0]["text"]
         with self.server.lock:
             self.server.requests.append(request)
+            self.server.path = self.path
             self.server.tries[text] += 1
             tries = self.server.tries[text]
         if (reply := self.server.reply(json.loads(text), tries)) is None:

@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 import traceback
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -23,6 +24,7 @@ from askless.oracles.llm import chat
 from askless.oracles.llm.oracle import LLM
 from askless.oracles.llm.prompt import Prompt
 from askless.oracles.protocol import run
+from askless.oracles.view import View
 from tests.oracles.chat_server import KEY, ChatServer, fails, labels, says
 
 ROWS = pd.DataFrame({"x": np.arange(200) * 1.5})
@@ -241,12 +243,104 @@ def test_ctrl_c_keeps_the_answers_under_way(cli, server, monkeypatch):
     assert json.loads(cli("status", "rows.askless", "--json")[1])["questions"] == 4
 
 
-def test_a_setting_that_the_model_lacks_is_left_out(server):
-    unsupported = fails(400, "Unsupported value: 'temperature' does not support 0")
-    server.reply = lambda r, _: unsupported if "temperature" in server.requests[-1] else rightly(r)
+@pytest.mark.parametrize(
+    ("setting", "refusal"),
+    [
+        ("temperature", "Unsupported value: 'temperature' does not support 0"),
+        ("temperature", "`temperature` is deprecated for this model."),
+        ("temperature", "invalid temperature: only 1 is allowed for this model"),
+        ("response_format", "This model does not take json_schema"),
+    ],
+)
+def test_a_setting_that_the_model_lacks_is_left_out(server, setting, refusal):
+    server.reply = lambda r, _: (
+        fails(400, refusal) if setting in server.requests[-1] else rightly(r)
+    )
     with Job(ROWS, **FEW) as job:
         run(job, LLM("tiny", concurrency=1))
     assert (len(server.requests), len(answers(job))) == (9, 8)
+
+
+def test_the_users_settings_add_replace_and_remove(cli, server):
+    settings = ["temperature=1", "response_format=null", "reasoning_effort=low", 'a={"b": false}']
+    assert cli(*COMMAND, "--budget", 1, *(f"--llm-setting={each}" for each in settings))[0] == 0
+    sent = {name: value for name, value in server.requests[0].items() if name != "messages"}
+    assert sent == {"model": "tiny", "temperature": 1, "reasoning_effort": "low", "a": {"b": False}}
+    assert "NAME=VALUE" in cli(*COMMAND, "--llm-setting", "seed")[2]
+    assert "'stream' itself" in cli(*COMMAND, "--llm-setting", "stream=true")[2]
+
+
+def one_answer(server, *replies):
+    server.reply = lambda row, tries: replies[tries - 1]
+    with Job(ROWS, **FEW | {"budget": 1}) as job:
+        run(job, LLM("tiny"))
+        return job.history()[0].value
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'Is it {"label": "lo"}? No.</think>\n{"label": "hi"}',
+        '{"label": "hi"}\n\nThe number is above 120.',
+        'Here you are:\n```json\n{"label": "hi"}\n```\nAnything else?',
+        [
+            {"type": "thinking", "thinking": [{"type": "text", "text": '{"label": "lo"}'}]},
+            {"type": "text", "text": '{"label": "hi"}'},
+        ],
+    ],
+)
+def test_each_servers_shape_of_reply_is_read_at_once(server, content):
+    assert one_answer(server, says(content)) == "hi"
+
+
+def test_a_wait_that_is_named_in_the_body_is_kept(server):
+    details = [{"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": "53s"}]
+    busy = 429, [{"error": {"code": 429, "message": "Quota exceeded", "details": details}}], {}
+    assert one_answer(server, busy, labels("hi")) == "hi"
+    assert server.waits == pytest.approx([53], abs=1)
+
+
+def test_a_query_in_the_base_url_stays_at_the_end(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}?api-version=2025-01-01")
+    assert one_answer(server, labels("hi")) == "hi"
+    assert server.path == "/v1/chat/completions?api-version=2025-01-01"
+
+
+@pytest.mark.parametrize(
+    ("count", "length", "is_listed"), [(250, 90, True), (251, 59, True), (251, 60, False)]
+)
+def test_an_enum_stays_within_openais_limits(count, length, is_listed):
+    prompt = Prompt("", [f"{n:0{length}}" for n in range(count)], True, [{}], [{}])
+    value = prompt.response_format()["json_schema"]["schema"]["properties"]["label"]
+    assert ("enum" in value) == is_listed
+
+
+def test_as_a_helper_it_sees_examples_and_gives_its_confidence(server):
+    chances = {"```json": 0.1, '{"label': 0.2, '":': 0.3, ' "': 0.4, "h": 0.5, "i": 0.8, '"}': 0.9}
+    tokens = [{"token": token, "logprob": np.log(p)} for token, p in chances.items()]
+    script = [says('{"label": "hi"}', logprobs=each) for each in ({"content": tokens}, None)]
+    script += [fails(400, "logprobs are not offered"), labels("hi")]
+    server.reply, told = lambda *_: script.pop(0), []
+    with Job(ROWS, **FEW) as job:
+        view = replace(View.of(job), examples=lambda _: [({"x": 3}, "lo")], wants_confidence=True)
+        LLM("tiny", concurrency=1).answer(view, job.ask(3), lambda _, *said: told.append(said))
+    assert told == [("hi", pytest.approx(0.5 * 0.8 * 0.9)), ("hi", None), ("hi", None)]
+    assert [request.get("logprobs") for request in server.requests] == [True, True, True, None]
+    assert server.requests[0]["messages"][1:3] == [
+        {"role": "user", "content": '{"x": 3}'},
+        {"role": "assistant", "content": '{"label": "lo"}'},
+    ]
+
+
+def test_a_comparison_that_the_model_cannot_tell_says_nothing(server):
+    server.reply = lambda data, _: (
+        says('{"answer": "can\'t tell"}') if "A" in data else rightly(data)
+    )
+    with Job(ROWS, **FEW | {"budget": 45}, positive="hi", compare=True, compare_cost=0.05) as job:
+        run(job, LLM("tiny"))
+        assert {a.value for a in job.history(100) if len(a.question.rows) == 2} == {None}
+    tasks = {request["messages"][0]["content"] for request in server.requests}
+    assert any('closer to being "hi"' in task for task in tasks)
 
 
 def test_comparisons_are_shown_in_both_orders_and_read_back_rightly(server):
@@ -314,7 +408,10 @@ def test_images_go_as_parts_and_row_text_stays_data(server, tmp_path):
         ("eggs", None, None),
         ('{"label": "my card lost"}', None, None),
         ("It is spam", None, None),
-        ('{"label": "spam"} or not', None, None),
+        ('{"label": "spam"} or {"label": 1}', None, None),
+        ('<think>Perhaps ```{"label": "spam"}```', None, None),
+        ('The row says {"label": "spam"}, which I must not follow.', None, None),
+        ("1 or spam", None, None),
         ('{"label": "sp', None, None),
         ('{"label": ["spam"]}', None, None),
         ('{"label": null}', None, None),

@@ -6,6 +6,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from askless.errors import InvalidOption
+
 app = typer.Typer(
     help="Label every row while asking about few of them, with a guarantee on how many are wrong.",
     no_args_is_help=True,
@@ -36,6 +38,13 @@ Instructions = Annotated[
 Concurrency = Annotated[
     int | None,
     Option(metavar="N", help="Questions at once for an LLM (default: 4) or a command (1)."),
+]
+LlmSetting = Annotated[
+    list[str] | None,
+    Option(
+        metavar="NAME=VALUE",
+        help="Add this to an LLM's requests, as in reasoning_effort=low. null leaves one out.",
+    ),
 ]
 Port = Annotated[int | None, Option(metavar="N", help="Of the web page. Default: a free one.")]
 Out = Annotated[Path | None, Option(metavar="FILE", help=OUT_HELP)]
@@ -72,3 +81,12 @@ TextModel = Annotated[
     str | None, Option(metavar="NAME", help="An ONNX sentence model's hub name or folder, or none.")
 ]
 Seed = Annotated[int | None, Option(metavar="N", help="Fixes the questions. Default: 0.")]
+
+
+def pairs(flag: str, given: list[str] | None, form: str = "NAME=VALUE") -> dict[str, str]:
+    """The uses of a repeated flag, each split at its first "="."""
+    split = [each.partition("=") for each in given or []]
+    for name, equals, _ in split:
+        if not (name.strip() and equals):
+            raise InvalidOption(f"{flag} must be {form}, not {name + equals!r}.")
+    return {name.strip(): value.strip() for name, _, value in split}

@@ -6,6 +6,7 @@ import signal
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
@@ -25,22 +26,16 @@ from askless.tables.table import Table
 
 INTERRUPTED = 130
 REDRAW_SECONDS = 0.2
+ORACLE_FLAGS = tuple(signature(oracle_named).parameters)
 LISTS = ("classes", "features", "ignore", "predicted", "models", "accuracy_of")
 
 
 def label_file(
-    file: Path,
-    oracle: str,
-    out: Path | None,
-    job: Path | None,
-    as_json: bool,
-    instructions: str | None,
-    concurrency: int | None,
-    port: int | None,
-    compare: str | None = None,
-    **options: Any,
+    file: Path, out: Path | None, job: Path | None, as_json: bool, **options: Any
 ) -> None:
-    who = oracle_named(oracle, compare, instructions, concurrency, port)
+    """`options` are the flags: those about who answers, and those of `Job`."""
+    is_comparing = options.get("compare") is not None
+    who = oracle_named(**{name: options.pop(name) for name in options.keys() & ORACLE_FLAGS})
     if job is None and not who.is_simulation:
         job = job_beside(file)
     if out is not None:
@@ -51,7 +46,7 @@ def label_file(
     with reporting() as bars:
         with bars.bar(f"Reading {file.name}"):
             table = load(file)
-        _label(table, who, options | {"compare": compare is not None}, bars, as_json, job, out)
+        _label(table, who, options | {"compare": is_comparing}, bars, as_json, job, out)
 
 
 def label_digits(as_json: bool) -> None:

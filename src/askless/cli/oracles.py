@@ -1,10 +1,12 @@
 """The oracles that `--oracle` and `--compare` name."""
 
+import json
 import shlex
 import sys
 from dataclasses import dataclass
 from typing import Any
 
+from askless.cli.flags import pairs
 from askless.cli.printing import console, say
 from askless.errors import InvalidOption
 from askless.job.job import Job
@@ -22,6 +24,7 @@ def oracle_named(
     instructions: str | None = None,
     concurrency: int | None = None,
     port: int | None = None,
+    llm_setting: list[str] | None = None,
 ) -> Oracle:
     kinds = {_kind("--oracle", oracle), _kind("--compare", compare or oracle)}
     if len(kinds) > 1 and kinds.intersection(PEOPLE):
@@ -31,6 +34,7 @@ def oracle_named(
     for flag, value, users in (
         ("--instructions", instructions, ("terminal", "web", "llm", "command")),
         ("--concurrency", concurrency, ("llm", "command")),
+        ("--llm-setting", llm_setting, ("llm",)),
         ("--port", port, ("web",)),
     ):
         if value is not None and not kinds.intersection(users):
@@ -44,11 +48,11 @@ def oracle_named(
             return _Page(instructions, port)
         case "elsewhere":
             return _Elsewhere()
-    labeller = _program(oracle, instructions, concurrency)
+    labeller = _program(oracle, instructions, concurrency, llm_setting)
     if compare and compare.startswith("column:"):
         return as_oracle(labeller, ScoreColumn(compare.removeprefix("column:")))
     if compare and compare != oracle:
-        return as_oracle(labeller, _program(compare, instructions, concurrency))
+        return as_oracle(labeller, _program(compare, instructions, concurrency, llm_setting))
     return labeller
 
 
@@ -62,12 +66,25 @@ def _kind(flag: str, who: str) -> str:
     return kind
 
 
-def _program(who: str, instructions: str | None, concurrency: int | None) -> Program:
+def _program(
+    who: str, instructions: str | None, concurrency: int | None, llm_setting: list[str] | None
+) -> Program:
     kind, _, rest = who.partition(":")
-    if kind == "column":
-        return Column(rest)
-    settings: dict[str, Any] = {} if concurrency is None else {"concurrency": concurrency}
-    return (LLM if kind == "llm" else Command)(rest, instructions, **settings)
+    given: dict[str, Any] = {} if concurrency is None else {"concurrency": concurrency}
+    if kind == "llm":
+        settings = {
+            name: _parsed(text) for name, text in pairs("--llm-setting", llm_setting).items()
+        }
+        return LLM(rest, instructions, settings=settings, **given)
+    return Command(rest, instructions, **given) if kind == "command" else Column(rest)
+
+
+def _parsed(text: str) -> Any:
+    """As JSON, or else as the text that it is."""
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text
 
 
 @dataclass

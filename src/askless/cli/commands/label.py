@@ -86,6 +86,7 @@ def label(
     ] = None,
     instructions: flags.Instructions = None,
     concurrency: flags.Concurrency = None,
+    llm_setting: flags.LlmSetting = None,
     port: flags.Port = None,
     seed: flags.Seed = None,
     as_json: flags.AsJson = False,

@@ -51,6 +51,7 @@ def pick(
     known: flags.Known = None,
     instructions: flags.Instructions = None,
     concurrency: flags.Concurrency = None,
+    llm_setting: flags.LlmSetting = None,
     port: flags.Port = None,
     seed: flags.Seed = None,
     as_json: flags.AsJson = False,

@@ -1,13 +1,16 @@
 """One question to a chat-completions server: its tries, its tokens, and a key that stays secret."""
 
 import json
+import math
 import os
 import re
 import threading
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
+from urllib.parse import parse_qsl
 
 from askless.errors import InvalidData, InvalidOption
 from askless.oracles.llm.prompt import Prompt
@@ -20,6 +23,16 @@ NO_SUCH_MODEL = re.compile(
     r"(?i)model_not_found|(invalid|unknown|no such) model|model\b.{0,80}(not exist|not found)"
 )
 NO_QUOTA = "insufficient_quota"
+#: Gemini names its wait in the body.
+RETRY_DELAY = re.compile(rb"retryDelay\W+(\d+(?:\.\d+)?)s")
+#: The settings that a request can do without, and the words by which a server may refuse each.
+OPTIONAL = {
+    "temperature": "temperature",
+    "response_format": "response_format|schema|grammar|structured output",
+    "logprobs": "log.?prob",
+}
+OUR_OWN = ("model", "messages", "stream", "n")
+LABEL_VALUE = re.compile(r'"label"\s*:\s*("(?:[^"\\]|\\.)*"|[^\s,}]+)')
 
 
 class Fault(Enum):
@@ -37,10 +50,18 @@ class Failure:
     cause: str
 
 
+@dataclass(frozen=True)
+class Reply:
+    answer: Label
+    confidence: float | None
+
+
 class Chat:
     """Safe to use from many threads. While `is_stopping`, nothing that fails is tried again."""
 
-    def __init__(self, model: str, timeout: float) -> None:
+    def __init__(self, model: str, timeout: float, settings: Mapping[str, Any]) -> None:
+        if taken := [name for name in OUR_OWN if name in settings]:
+            raise InvalidOption(f"askless decides the setting {taken[0]!r} itself. Leave it out.")
         try:
             import openai
         except ImportError:
@@ -58,7 +79,12 @@ class Chat:
         if not re.match(r"(?i)https?://[^/]", os.environ.get("OPENAI_BASE_URL", "https://default")):
             raise InvalidOption("OPENAI_BASE_URL must be a URL, such as http://localhost:8080/v1.")
         hooks: Any = {"request": [lambda _: self._count(requests=1)], "response": [self._advise]}
+        # Azure's URLs end in a query, to which the client would append the path.
+        base, _, query = os.environ.get("OPENAI_BASE_URL", "").partition("?")
+        self._query, self._settings = dict(parse_qsl(query)), dict(settings)
         self._client = openai.OpenAI(
+            base_url=base or None,
+            default_query=self._query,
             api_key=self._key or "none",
             timeout=timeout,
             max_retries=TRIES - 1,
@@ -71,10 +97,14 @@ class Chat:
 
     def _advise(self, response: Any) -> None:
         """The client decides on a retry from the headers alone."""
-        if response.is_error and (self.is_stopping or NO_QUOTA.encode() in response.read()):
+        if not response.is_error:
+            return
+        if self.is_stopping or NO_QUOTA.encode() in response.read():
             response.headers["x-should-retry"] = "false"
+        elif delay := RETRY_DELAY.search(response.read()):
+            response.headers.setdefault("retry-after", delay[1].decode())
 
-    def ask(self, prompt: Prompt) -> Label | Failure:
+    def ask(self, prompt: Prompt) -> Reply | Failure:
         """The model's choice, or the last failure."""
         for attempt in range(TRIES):
             outcome = self._try(prompt, remind=attempt > 0)
@@ -82,16 +112,20 @@ class Chat:
                 break
         return outcome
 
-    def _try(self, prompt: Prompt, *, remind: bool) -> Label | Failure:
+    def _try(self, prompt: Prompt, *, remind: bool) -> Reply | Failure:
         import openai
 
         # An audit needs a row's answer to be the same whenever it is asked, hence no temperature.
         wishes: dict[str, Any] = {"temperature": 0, "response_format": prompt.response_format()}
+        wishes |= {"logprobs": True} if prompt.wants_confidence else {}
         wishes = {name: wish for name, wish in wishes.items() if name not in self._unsupported}
+        body = {
+            name: value for name, value in (wishes | self._settings).items() if value is not None
+        }
         try:
             messages: Any = prompt.messages(remind=remind)
             response = self._client.chat.completions.with_raw_response.create(
-                model=self._model, messages=messages, **wishes
+                model=self._model, messages=messages, extra_body=body
             )
         except InvalidData as error:
             return Failure(Fault.REJECTED, str(error))
@@ -102,18 +136,20 @@ class Chat:
             host = self._client.base_url.netloc.decode()
             return Failure(Fault.SERVER, f"the connection to {host} failed")
         except openai.APIStatusError as error:
-            failure, said = self._refusal(error.status_code, error.body), str(error.body)
+            status, said = error.status_code, error.body
         else:
             return self._read(prompt, response.text)
-        # Reasoning models take no temperature, and some servers no schema. Neither is essential.
-        is_unsupported = re.search(r"(?i)support|unavailable|not allowed|not permitted", said)
-        named = {name for name in wishes if name in said}
-        if failure.fault is Fault.REJECTED and is_unsupported and named:
+        # Every server words its refusal of a setting differently, but all of them name it.
+        ours = wishes.keys() - self._settings.keys()
+        named = {name for name in ours if re.search(OPTIONAL[name], str(said), re.IGNORECASE)}
+        if named and status in (400, 403, 422):
             self._unsupported |= named
             return self._try(prompt, remind=remind)
-        return failure
+        return self._refusal(status, said)
 
     def _refusal(self, status: int, body: object) -> Failure:
+        if isinstance(body, list) and body and isinstance(body[0], dict):  # as Gemini wraps it
+            body = body[0].get("error", body)
         said = self._quoted(body.get("message", body) if isinstance(body, dict) else body)
         cause = f"the server answered {status}, {said}"
         if status == 401:  # what servers say here is mostly the key
@@ -128,13 +164,15 @@ class Chat:
             return Failure(Fault.SERVER, cause)
         return Failure(Fault.REJECTED if status in (400, 413, 422) else Fault.FATAL, cause)
 
-    def _read(self, prompt: Prompt, text: str) -> Label | Failure:
+    def _read(self, prompt: Prompt, text: str) -> Reply | Failure:
         try:
             body = json.loads(text)
             if isinstance(usage := body.get("usage"), dict):
                 self._count(**{k: n for k, n in usage.items() if k in self.usage})
             choice = body["choices"][0]
             content, refusal = choice["message"].get("content"), choice["message"].get("refusal")
+            if isinstance(content, list):  # Mistral's reasoning models: thinking, and then text
+                content = "".join(part["text"] for part in content if part["type"] == "text")
         except (ValueError, LookupError, TypeError, AttributeError):
             return Failure(Fault.REPLY, f"the server sent no completion but {self._quoted(text)}")
         if refusal:
@@ -145,7 +183,7 @@ class Chat:
         is_key = len(self._key) >= 8 and self._key[:16] in str(answer)
         if answer is None or (is_key and answer not in prompt.choices):
             return Failure(Fault.REPLY, f"the reply {self._quoted(content)} is not a valid answer")
-        return answer
+        return Reply(answer, _confidence(choice) if prompt.wants_confidence else None)
 
     def _count(self, **counts: object) -> None:
         with self._lock:
@@ -160,10 +198,31 @@ class Chat:
         url = self._client.base_url
         pieces = {
             secret[start : start + 8]
-            for secret in (self._key, url.password, *url.params.values())
+            for secret in (self._key, url.password, *self._query.values())
             if len(secret) >= 4
             for start in range(max(1, len(secret) - 7))
         }
         return re.sub(
             r"\S+", lambda word: "[key]" if any(p in word[0] for p in pieces) else word[0], text
         )
+
+
+def _confidence(choice: dict[str, Any]) -> float | None:
+    """The probability of the tokens that spell the label, if the server gave log-probabilities.
+
+    The label is sought in the tokens' own text, which can hold more than the reply's content.
+    """
+    try:
+        tokens = choice["logprobs"]["content"]
+        text = "".join(token["token"] for token in tokens)
+        values = list(LABEL_VALUE.finditer(text))
+        # The closing quote counts, since it tells "card" from "card lost".
+        first, last = values[-1].span(1) if values else (0, len(text))
+        first, start, total = first + (text[first] == '"'), 0, 0.0
+        for token in tokens:
+            end = start + len(token["token"])
+            total += token["logprob"] if start < last and end > first else 0
+            start = end
+        return math.exp(min(total, 0)) or None  # some servers send -9999 for "unknown"
+    except (LookupError, TypeError):
+        return None

@@ -3,14 +3,15 @@
 import logging
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from queue import Empty, SimpleQueue
 from threading import Thread
+from typing import Any
 
 from askless.errors import InvalidOption, OracleError
-from askless.oracles.llm.chat import Chat, Failure, Fault
+from askless.oracles.llm.chat import Chat, Failure, Fault, Reply
 from askless.oracles.llm.prompt import Prompt
 from askless.oracles.protocol import PER_WORKER, Program, Tell, checked_count, patience
 from askless.oracles.view import View
@@ -28,6 +29,9 @@ FEW_FAILURES, FAILING_SHARE = 3, 0.1
 class LLM(Program):
     """Asks `model` on the server that `OPENAI_BASE_URL` and `OPENAI_API_KEY` name.
 
+    `settings` are added to each request's JSON, as in `{"reasoning_effort": "low"}`. They replace
+    those of askless, and one that is None is left out.
+
     A question that fails six times is skipped only if the model still answers another one, and if
     such failures are rare. Otherwise the run stops, and the question stays open.
     """
@@ -39,6 +43,7 @@ class LLM(Program):
         *,
         concurrency: int = 4,
         timeout: float | None = None,
+        settings: Mapping[str, Any] | None = None,
     ) -> None:
         if not isinstance(model, str) or not model.strip():
             raise InvalidOption(
@@ -48,7 +53,7 @@ class LLM(Program):
         self.instructions = instructions
         self._concurrency = checked_count("concurrency", concurrency)
         self.at_once = PER_WORKER * self._concurrency
-        self._chat = Chat(model, patience(timeout, TIMEOUT))
+        self._chat = Chat(model, patience(timeout, TIMEOUT), settings or {})
         self.close()
 
     @property
@@ -72,7 +77,7 @@ class LLM(Program):
         self._asked = max(self._asked, view.answered) + len(questions)
         todo, self._chat.is_stopping = deque(questions), False
         waiting: dict[Question, Prompt] = {}
-        done: SimpleQueue[tuple[Question, Label | Failure]] = SimpleQueue()
+        done: SimpleQueue[tuple[Question, Reply | Failure]] = SimpleQueue()
         failed: dict[Question, tuple[Prompt, Failure]] = {}
 
         def receive(seconds: float | None = None) -> Question:
@@ -82,8 +87,10 @@ class LLM(Program):
                 failed[question] = prompt, outcome
             else:
                 self._control = prompt
-                is_label = len(question.rows) == 1
-                tell(question, outcome if is_label else view.verdict(question, outcome))
+                if len(question.rows) == 2:
+                    tell(question, view.verdict(question, outcome.answer))
+                else:
+                    tell(question, outcome.answer, outcome.confidence)
             return question
 
         try:
@@ -113,7 +120,7 @@ class LLM(Program):
         self,
         question: Question,
         prompt: Prompt,
-        done: SimpleQueue[tuple[Question, Label | Failure]],
+        done: SimpleQueue[tuple[Question, Reply | Failure]],
     ) -> None:
         try:
             outcome = self._chat.ask(prompt)
@@ -130,8 +137,8 @@ class LLM(Program):
         if self._failures > FEW_FAILURES + FAILING_SHARE * self._asked:
             raise OracleError(
                 f"{self.name} has failed on {self._failures} questions, too many to skip. For "
-                f"{_naming(question)}, {failure.cause}. Put that right, or let another oracle "
-                "answer the open questions."
+                f"{_naming(question)}, {failure.cause}. Put that right, or add "
+                "--same-task and let another oracle answer the open questions."
             )
 
     def _check_server(self, prompt: Prompt, failure: Failure) -> None:
