@@ -18,22 +18,32 @@ ENTER, BACKSPACE = "c-m", "c-h"
 @pytest.mark.parametrize(
     ("classes", "keys", "outcome"),
     [
-        (FEW, ["x", ENTER, "7", "2"], Choice("ham")),
+        (FEW, [ENTER, "7", "2"], Choice("ham")),
+        (FEW, ["x", "2", "escape", "2"], Choice("ham")),
+        (["billing", "other"], [*"billing", ENTER], Choice("billing")),
+        (FEW, [*"lunch", ENTER, ENTER], Choice("lunch", is_new=True)),
         (["1", "0"], ["0"], Choice("0")),
         (FEW, ["s"], Command.SKIP),
         (FEW, ["u"], Command.UNDO),
         (FEW, ["q"], Command.QUIT),
-        (FEW, ["n", *"spa", ENTER], Choice("spa", is_new=True)),
+        (FEW, ["n", *"eggs", ENTER], Choice("eggs", is_new=True)),
+        (FEW, ["n", *"spa", ENTER, "down", ENTER], Choice("spa", is_new=True)),
         (FEW, ["n", *"SPAM", ENTER], Choice("spam")),
         (FEW, ["n", *"1x", BACKSPACE, ENTER], Choice("1", is_new=True)),
         (FEW, ["n", *"oops", "escape", "1"], Choice("spam")),
         ([], [*"quits", ENTER], Choice("quits", is_new=True)),
         (["billing"], [*"support", ENTER], Choice("support", is_new=True)),
-        (["billing"], ["1"], Choice("billing")),
-        (MANY, [ENTER, "2"], Choice("refund b")),
+        (["billing"], ["1", ENTER], Choice("billing")),
+        (["not spam"], [*"spam", ENTER, "down", ENTER], Choice("spam", is_new=True)),
+        (["cafe"], [*"café", ENTER, "down", ENTER], Choice("café", is_new=True)),
+        (["top-up"], [*"topup", ENTER, ENTER], Choice("top-up")),
+        (["refund"], [*"refnud", ENTER, ENTER], Choice("refund")),
+        (MANY, [*"2fa problem", ENTER], Choice("2fa problem", is_new=True)),
+        (MANY, [*"Card D", ENTER], Choice("card d")),
+        (MANY, [ENTER, "2", ENTER], Choice("refund b")),
         (MANY, ["up", ENTER], Choice("refund b")),
-        (MANY, [*"up e", ENTER], Choice("top-up e")),
-        (MANY, [*"ref", "down", ENTER], Choice("refund b")),
+        (MANY, [*"top e", ENTER, ENTER], Choice("top-up e")),
+        (MANY, [*"ref", "down", "down", ENTER], Choice("refund b")),
         (MANY, [*"card", "up", ENTER], Choice("card", is_new=True)),
         (MANY, ["c-s"], Command.SKIP),
         (MANY, [*"car", "c-c"], Command.QUIT),
@@ -68,7 +78,7 @@ def _session(folder, *keys, flags=("--classes", "spam,ham")):
 def test_answer_quit_and_resume(tmp_path):
     notes = [f"[bold]offer[/bold] \x1b]0;title\x07 number {n} for you" for n in range(5)]
     pd.DataFrame({"text": notes * 2}).to_csv(tmp_path / "my.csv", index=False)
-    screen = _session(tmp_path, "1", "2", "u", "nphihs\r", "u", "nphish\r", "s", "q")
+    screen = _session(tmp_path, "spam\r", "2", "u", "nphihs\r", "u", "nphish\r", "s", "q")
     assert "[bold]offer[/bold]" in screen
     assert "\x1b]0;" not in screen
     assert "Run the same command to resume" in screen
@@ -76,14 +86,14 @@ def test_answer_quit_and_resume(tmp_path):
     status = Job(tmp_path / "my.csv", tmp_path / "my.askless").status()
     assert (status.classes, status.skipped) == ({"spam": 2, "ham": 0, "phish": 2}, 2)
 
-    assert "Certified" in _session(tmp_path, "4", "2")
+    assert "Certified" in _session(tmp_path, "4", "ham\r")
     labels = pd.read_csv(tmp_path / "out.csv").askless_label.fillna("none")
     assert labels.value_counts().to_dict() == {"phish": 4, "spam": 2, "ham": 2, "none": 2}
 
 
 def test_without_declared_classes_letters_always_spell_a_name(tmp_path):
     pd.DataFrame({"x": [1.5, 2.5, 3.5]}).to_csv(tmp_path / "my.csv", index=False)
-    _session(tmp_path, "billing\r", "support\r", "1", flags=())
+    _session(tmp_path, "billing\r", "support\r", "1\r", flags=())
     assert sorted(pd.read_csv(tmp_path / "out.csv").askless_label) == [
         "billing",
         "billing",
