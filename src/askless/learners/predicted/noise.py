@@ -12,10 +12,10 @@ from scipy.special import log_softmax, softmax
 
 from askless.base.arrays import Floats, Ints
 
-# Gaussian priors, as a mean and a standard deviation: on the sum of the models' weights; on a
+# Gaussian priors, as a mean and a standard deviation: on a model's weight; on a
 # class's intercept; on the log-odds that a label is flipped; and on what one pair of classes adds
 # to those.
-WEIGHT, INTERCEPT, FLIP, PAIR = (10.0, 10.0), (0.0, 2.0), (-2.0, 1.0), (0.0, 1.0)
+WEIGHT, INTERCEPT, FLIP, PAIR = (0.0, 15.0), (0.0, 2.0), (-2.0, 1.0), (0.0, 1.0)
 # Weak features look much like strong ones under heavy noise. This share of extra labels, counted
 # as right, settles that in favour of little noise, and hardly moves an estimate that is identified.
 BENEFIT_OF_DOUBT = 0.03
@@ -54,7 +54,6 @@ def fit_stack(scores: Floats, labels: Ints) -> Stack:
     pairs = pairs[pairs % (classes + 1) > 0]
     sizes = models, classes, 1, len(pairs)
     means, spreads = np.repeat([WEIGHT, INTERCEPT, FLIP, PAIR], sizes, axis=0).T
-    means[:models] /= models
     # A diagonal preconditioner: the parameters that every row bears on move in smaller steps.
     units = spreads / np.sqrt(1 + np.repeat([1, 1 / classes, 1, 0], sizes) * count / 20)
 
@@ -83,7 +82,7 @@ def fit_stack(scores: Floats, labels: Ints) -> Stack:
 
     by_label = sparse.csr_array((np.ones(count), (labels, rows)), (classes, count))
     extra = BENEFIT_OF_DOUBT * np.bincount(labels, minlength=classes)
-    least = np.where(np.arange(len(means)) < models, -means / units, -np.inf)  # no weight below 0
+    least = np.where(np.arange(len(means)) < models, 0, -np.inf)  # no weight below 0
     options = {"maxiter": STEPS, "gtol": 0.05}
     best = optimize.minimize(
         loss, 0 * means, jac=True, method="L-BFGS-B", bounds=optimize.Bounds(least), options=options
