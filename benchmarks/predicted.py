@@ -25,6 +25,14 @@ SCORES: dict[str, Callable[[pd.Series], pd.Series]] = {
 AUDITS = (*peers.AUDITS, 3000, 5000, 8000, 12_000)
 
 
+def flipped(truth: np.ndarray, share: float, seed: int) -> np.ndarray:
+    """Each label becomes any other class with chance `share`."""
+    classes, codes = np.unique(truth, return_inverse=True)
+    rng = np.random.default_rng(seed)
+    shifts = rng.integers(1, len(classes), len(codes)) * (rng.random(len(codes)) < share)
+    return classes[(codes + shifts) % len(classes)]
+
+
 def pac_labels(frame: pd.DataFrame, max_error: float, seeds: int) -> float:
     """Mean questions, with ties broken at random and the audit's size tuned in hindsight."""
     wrong, costs = (frame.predicted != frame.label).to_numpy(), []
