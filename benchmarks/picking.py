@@ -17,11 +17,12 @@ from scipy.special import entr, softmax
 
 import askless
 from askless.goals.pick import online
-from askless.goals.pick.contention import Contention
+from askless.goals.pick.contention import Contention, contested
 from askless.models.hedge import regret_bound
 from benchmarks.common import table
 
 POOLS = {"cola": 800, "domain_drift": 750, "mrpc": 350, "sst2": 750}  # else 1,000 rows
+TUNED_ON = ("cola", "domain_drift", "mrpc", "pacs", "sst2")  # stacking's constants
 WITHIN, HOLDING, LASTING, SELECTOR_ERROR = 0.01, 0.9, 5, 0.46
 
 
@@ -36,8 +37,10 @@ def most_right(right: np.ndarray, rng: np.random.Generator) -> int:
 
 
 def random_labels(votes, truth, seed) -> Iterator[int]:
+    """Rows on which all models agree cannot tell them apart, so they come last."""
     rng, right = np.random.default_rng([seed, 1]), np.zeros(votes.shape[1])
-    for row in rng.permutation(len(truth)):
+    order = rng.permutation(len(truth))
+    for row in order[np.argsort(~contested(votes[order]), kind="stable")]:
         right += votes[row] == truth[row]
         yield most_right(right, rng)
 
@@ -94,10 +97,10 @@ def find(folder: Path, runs: int) -> None:
         subsets = [rng.permutation(len(truth))[:size] for _ in range(runs)]
         pools = [(votes[rows].astype(np.int16), truth[rows]) for rows in subsets]
         costs = [labels_to_find(method, pools) for method in (random_labels, model_selector, ours)]
-        lines.append([name, *costs])
-    means = np.exp(np.log([line[1:] for line in lines]).mean(axis=0))
-    lines.append(["Ratio, geometric mean", *(f"{mean / means[-1]:.2f}" for mean in means)])
-    table("Labels to find", "Matrix | Random | Model Selector | askless", lines)
+        lines.append([name, "yes" if name in TUNED_ON else "no", *costs])
+    means = np.exp(np.log([line[2:] for line in lines]).mean(axis=0))
+    lines.append(["Ratio, geometric mean", "", *(f"{mean / means[-1]:.2f}" for mean in means)])
+    table("Labels to find", "Matrix | Tuned on | Random | Model Selector | askless", lines)
 
 
 def certify(folder: Path, runs: int) -> None:

@@ -17,14 +17,24 @@ from askless.shapes.halfspace import Halfspace
 
 
 @pytest.mark.parametrize("name", EXPERIMENTS)
-def test_every_experiment_measures_and_draws(name):
-    outcome = EXPERIMENTS[name].run(Trial(small=True))
+def test_every_claim_holds_and_is_drawn(name):
+    outcome = EXPERIMENTS[name].run(Trial())
     assert len(outcome.claims) >= 3
     assert all(math.isfinite(claim.measured) for claim in outcome.claims)
     assert all(claim.least is not None or claim.most is not None for claim in outcome.claims)
-    assert all(claim.holds for claim in outcome.claims if claim.text == "Wrong labels")
+    assert [str(claim) for claim in outcome.claims if not claim.holds] == []
     for axes in outcome.figure.axes:
         assert axes.has_data() and axes.get_xlabel() and axes.get_ylabel()
+
+
+@pytest.mark.parametrize("name", ["circle", "hard-family", "bit-length", "margin"])
+def test_a_learner_that_asks_about_every_row_fails(name, monkeypatch):
+    monkeypatch.setattr(comparisons, "reveal", lambda points, *_, **__: (len(points), 0))
+    monkeypatch.setattr(comparisons, "_published", lambda points, *_, **__: (1, 0))
+    monkeypatch.setattr(comparisons, "_worst_ring", lambda n, t: comparisons.ring(n, t.rng("")))
+    missed = [claim.text for claim in EXPERIMENTS[name].run(Trial()).claims if not claim.holds]
+    named = {"circle": "cut in half", "hard-family": "Times fewer", "margin": "cube"}
+    assert any(named.get(name, "grids") in text for text in missed)
 
 
 def test_the_manual_names_every_experiment():
@@ -51,7 +61,7 @@ def test_a_fault_in_the_product_fails_the_command(cli, monkeypatch):
 
 
 def test_no_name_runs_all_and_a_failure_stops_none(cli, monkeypatch):
-    outcome = EXPERIMENTS["negative-scenario"].run(Trial(small=True))
+    outcome = EXPERIMENTS["negative-scenario"].run(Trial())
     made_up = {"bad": Claim("Unknown", math.nan, most=1), "good": Claim("Few", np.int64(1), most=1)}
     experiments = {
         name: replace(EXPERIMENTS["circle"], run=lambda _, c=claim: replace(outcome, claims=[c]))

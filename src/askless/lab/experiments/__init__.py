@@ -31,6 +31,7 @@ EXPERIMENTS = {
     "consistency": Experiment(erm.consistency, "A growing class reaches the Bayes error"),
     "circle": Experiment(comparisons.circle, "Comparisons take log n questions, and labels n"),
     "inference-dimension": Experiment(inference.dimension, "That of thresholds is 3"),
+    "inference-bounds": Experiment(inference.bounds, "It bounds the questions from both sides"),
     "bit-length": Experiment(comparisons.bit_length, "Questions grow with an integer grid's bits"),
     "margin": Experiment(comparisons.margin, "Questions grow as the margin shrinks"),
     "hard-family": Experiment(comparisons.no_help, "Rows in 3-D on which comparisons do not help"),

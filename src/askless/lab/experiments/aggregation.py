@@ -9,7 +9,7 @@ import numpy as np
 
 from askless.base.arrays import Floats, Mask
 from askless.lab import plots
-from askless.lab.experiments.asking import signs, solutions
+from askless.lab.experiments.asking import passive_mistakes, signs, solutions
 from askless.lab.experiments.claims import Claim, Outcome, Trial
 from askless.lab.experiments.polylog import box
 from askless.shapes.box import Box
@@ -73,13 +73,10 @@ def _learner(shape: Shape, points: Floats, oracle: Oracle) -> Learner:
     return learn
 
 
-def _learners(points: Floats, oracle: Oracle, seed: int) -> list[Learner]:
-    return [
-        _learner(Threshold(points[:, :1], seed), points[:, :1], oracle),
-        _learner(Box(points, seed), points, oracle),
-        _learner(Halfspace(points, seed, compare=False), points, oracle),
-        _learner(Tree(points, seed), points, oracle),
-    ]
+def _shapes(points: Floats, seed: int) -> list[tuple[Shape, Floats]]:
+    """Each class's shape, and the columns that it reads."""
+    others = Box(points, seed), Halfspace(points, seed, compare=False), Tree(points, seed)
+    return [(Threshold(points[:, :1], seed), points[:, :1]), *((s, points) for s in others)]
 
 
 def _targets(points: Floats, rng: np.random.Generator) -> dict[str, Floats]:
@@ -94,25 +91,22 @@ def _targets(points: Floats, rng: np.random.Generator) -> dict[str, Floats]:
 
 
 def aggregation(trial: Trial) -> Outcome:
-    rows, runs = trial.size(20_000, 150), trial.size(3, 1)
-    budgets = [least_budget(k) for k in trial.size([1, 2, 3, 4], [2, 4])]
-    errors, spent = np.zeros((2, 4, len(budgets), runs))
-    alone, breaches = np.zeros((4, 4)), 0
-    for run in range(runs):
-        rng = trial.rng("union", run)
-        points = rng.random((rows, 2))
-        targets = _targets(points, rng)
-        for target, scores in enumerate(targets.values()):
-            for place, budget in enumerate(budgets):
-                learners = _learners(points, oracle := Oracle(scores), trial.seed)
-                winner, candidates = aggregate(learners, oracle, budget, rng)
-                each = np.mean(np.array(candidates) != (scores >= 0), axis=1)
-                errors[target, place, run], spent[target, place, run] = (
-                    each[winner],
-                    len(oracle.asked),
-                )
-                breaches += each[winner] > 2 * each.min()
-            alone[target] += each / runs
+    rng, rows = trial.rng("union"), 20_000
+    points, budgets = rng.random((rows, 2)), [least_budget(k) for k in (1, 2, 3, 4)]
+    targets = _targets(points, rng)
+    errors, spent, alone = np.zeros((3, 4, 4))
+    breaches, passive = 0, []
+    for target, scores in enumerate(targets.values()):
+        for place, budget in enumerate(budgets):
+            oracle = Oracle(scores)
+            learners = [_learner(*shape, oracle) for shape in _shapes(points, trial.seed)]
+            winner, candidates = aggregate(learners, oracle, budget, rng)
+            each = np.mean(np.array(candidates) != (scores >= 0), axis=1)
+            errors[target, place], spent[target, place] = each[winner], len(oracle.asked)
+            breaches += each[winner] > 2 * each.min()
+        alone[target] = each
+        shape, columns = _shapes(points, trial.seed)[target]
+        passive.append(passive_mistakes(shape, columns, scores, np.arange(len(oracle.asked))))
 
     figure, (left, right) = plots.panels("A tournament among four classes finds the right one", 2)
     for target, (name, marker) in enumerate(zip(targets, "osD^", strict=True)):
@@ -121,8 +115,8 @@ def aggregation(trial: Trial) -> Outcome:
             "ms": 11 - 2 * target,
             "label": f"the truth is a {name}",
         }
-        left.plot(budgets, errors[target].mean(axis=1), **style)
-        right.plot(budgets, spent[target].mean(axis=1), **style)
+        left.plot(budgets, errors[target], **style)
+        right.plot(budgets, spent[target], **style)
     left.set(title="Each budget admits one more class", ylabel="the winner's error")
     right.set(title="Most of the budget is not needed", ylabel=f"rows asked, of {rows:,}")
     for axes in left, right:
@@ -132,7 +126,7 @@ def aggregation(trial: Trial) -> Outcome:
         Claim("With all four classes, the winner's worst error", errors[:, -1].max(), most=0.0005),
         Claim("The best single learner's, on its worst target", alone.max(axis=0).min(), 0.001),
         Claim(
-            "The largest share of a budget spent", (spent.max(axis=(0, 2)) / budgets).max(), most=1
+            "Mean rows left wrong by as many random labels, given the class", np.mean(passive), 10
         ),
     ]
     return Outcome(figure, claims)

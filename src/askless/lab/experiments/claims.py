@@ -1,28 +1,22 @@
 """What an experiment is given, and what it hands back."""
 
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from askless.base.randomness import stream
 
-T = TypeVar("T")
-
 
 @dataclass(frozen=True)
 class Trial:
-    """`small` runs every line of an experiment, but on too little data to support its claims."""
+    """The randomness of one run of an experiment."""
 
     seed: int = 0
-    small: bool = False
 
     def rng(self, purpose: str, step: int = 0) -> np.random.Generator:
         return stream(self.seed, purpose, step)
-
-    def size(self, full: T, small: T) -> T:
-        return small if self.small else full
 
 
 @dataclass(frozen=True)

@@ -14,16 +14,13 @@ from askless.shapes.halfspace import Halfspace
 
 def circle(trial: Trial) -> Outcome:
     """One row of n is positive."""
-    few = np.array(trial.size([32, 128, 512], [8, 16]))
-    many = np.array(trial.size([32, 128, 512, 4096, 32_768], [8, 16]))
-    runs = range(trial.size(4, 1))
-
-    rings = [[_ring(n, trial.rng("ring", run)) for run in runs] for n in many]
+    few, many = np.array([32, 64, 128]), np.array([32, 128, 1024, 8192])
+    rings = [[ring(n, trial.rng("ring", run)) for run in range(2)] for n in many]
     compared = np.array([[reveal(*r, compare=True, seed=trial.seed) for r in n] for n in rings])
     rounds = np.array([[_published(*r, seed=trial.seed) for r in n] for n in rings])
-    alone = np.array(
-        [[reveal(*_worst_ring(n, trial), compare=False, seed=trial.seed)] for n in few]
-    )
+    worst = [_worst_ring(n, trial) for n in few]
+    alone = np.array([[reveal(*r, compare=False, seed=trial.seed)] for r in worst])
+    halved = reveal(worst[-1][0], worst[-1][0] @ [1, 0.3], compare=False, seed=trial.seed)
 
     figure, (axes,) = plots.panels("One positive row on a circle")
     axes.semilogx(
@@ -39,17 +36,19 @@ def circle(trial: Trial) -> Outcome:
     def per_doubling(counts: Any) -> Any:
         return (counts[..., 0].mean(axis=1) / np.log2(many)).max()
 
-    wrong = sum(counts[..., 1].sum() for counts in (alone, compared, rounds))
+    wrong = halved[1] + sum(counts[..., 1].sum() for counts in (alone, compared, rounds))
     claims = [
+        # A learner that asks about every row meets the lower bound too, but not the second claim.
         Claim("Labels only: questions per row, at worst", (alone[..., 0].T / few).min(), 0.99),
-        Claim("The source's rounds: questions / log2 n, at most", per_doubling(rounds), most=20),
-        Claim("askless with compare: the same", per_doubling(compared), most=5),
+        Claim("The same rows cut in half: labels / log2 n", halved[0] / np.log2(few[-1]), most=3),
+        Claim("The source's rounds: questions / log2 n, at most", per_doubling(rounds), most=10),
+        Claim("askless with compare: the same", per_doubling(compared), most=3.5),
         Claim.near("Wrong labels", wrong, 0),
     ]
     return Outcome(figure, claims)
 
 
-def _ring(count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+def ring(count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
     angles = rng.permutation(count) * 2 * np.pi / count
     points = np.column_stack([np.cos(angles), np.sin(angles)])
     return points, points @ rng.choice(points) - np.cos(np.pi / count)
@@ -57,7 +56,7 @@ def _ring(count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
 
 def _worst_ring(count: int, trial: Trial) -> tuple[Floats, Floats]:
     """The positive row is the one that labels alone would come to last."""
-    points = _ring(count, trial.rng("ring"))[0]
+    points = ring(count, trial.rng("ring"))[0]
     last = list(solutions(Halfspace(points, trial.seed, compare=False), -np.ones(count)))[-2]
     return points, points @ points[last.question[0]] - np.cos(np.pi / count)
 
@@ -95,12 +94,12 @@ def _on_random(points: Floats, trial: Trial, rng: np.random.Generator, gap: floa
 
 
 def bit_length(trial: Trial) -> Outcome:
-    rows, bits = trial.size(20_000, 100), np.array(trial.size([1, 2, 3, 4, 6, 8, 12], [1, 4]))
-    rngs = [trial.rng("grid", run) for run in range(trial.size(5, 1))]
+    rows, bits = 5000, np.array([1, 2, 4, 8, 12])
+    rngs = [trial.rng("grid", run) for run in range(2)]
     grids = np.array(
         [[_on_random(r.integers(2**b, size=(rows, 3)) * 1.0, trial, r) for r in rngs] for b in bits]
     )
-    counts = trial.size([2, 4, 8, 12, 16], [2, 4])
+    counts = [2, 4, 8, 16]
     lengths = [family(count)[0].max().bit_length() for count in counts]
     hard, questions = np.array([_on_family(n, trial) for n in counts]), grids[..., 0].mean(axis=1)
 
@@ -114,20 +113,20 @@ def bit_length(trial: Trial) -> Outcome:
     bound = (questions / (3 * bits * np.log2(rows))).max()
     slope = np.polyfit(lengths, hard[:, 0], 1)[0]
     claims = [
-        Claim("Random grids: questions / (d log2 B log2 n), at worst", bound, most=1),
+        Claim("Random grids: questions / (d log2 B log2 n), at worst", bound, most=0.4),
         Claim(f"Questions at {bits[-1]} bits over those at 1", questions[-1] / questions[0], 2),
-        Claim("The hard family: further questions per bit", slope, 1 / 8, 1),
+        Claim("The hard family: further questions per bit", slope, 0.2, 0.5),
         Claim.near("Wrong labels", grids[..., 1].sum() + hard[:, 1].sum(), 0),
     ]
     return Outcome(figure, claims)
 
 
 def margin(trial: Trial) -> Outcome:
-    gaps = np.array(trial.size([0.3, 0.1, 0.01, 0.001, 0.0001], [0.1, 0.01]))
-    rows, rngs = trial.size(10_000, 100), [trial.rng("gap", r) for r in range(trial.size(4, 1))]
+    gaps = np.array([0.1, 0.01, 0.001, 0.0001])
+    rows, rngs = 3000, [trial.rng("gap", r) for r in range(2)]
     caps = np.array([[_on_cap(rows, gap, trial, r) for r in rngs] for gap in gaps])
     cubes = np.array([[_on_random(r.random((rows, 3)), trial, r, g) for r in rngs] for g in gaps])
-    counts = trial.size([2, 4, 8, 12, 16], [2, 4])
+    counts = [2, 4, 8, 16]
     hard = np.array([[_on_family(count, trial)] for count in counts])
     pools: dict[str, tuple[Any, Any]] = {
         f"A shrinking cap of {rows:,} rows on a circle": (gaps, caps),
@@ -142,10 +141,11 @@ def margin(trial: Trial) -> Outcome:
         axes.set(title=title, xlabel="margin", ylabel="questions", ylim=(0, None))
         axes.invert_xaxis()
         slopes.append(np.polyfit(-np.log2(margins), questions, 1)[0])
+    bound = (cubes[..., 0].mean(axis=1) / (3 * -np.log2(gaps) * np.log2(rows))).max()
     claims = [
-        Claim("A cap of a circle: further questions per halving of the margin", slopes[0], 0.1, 2),
-        Claim("The hard family: the same", slopes[1], 0.1, 2),
-        Claim("Rows in a cube, where the bound is slack: the same", slopes[2], most=2),
+        Claim("A cap of a circle: further questions per halving of the margin", slopes[0], 0.3, 2),
+        Claim("The hard family: the same", slopes[1], 0.2, 0.5),
+        Claim("Rows in a cube: questions / (d log2(1/margin) log2 n), at worst", bound, most=0.6),
         Claim.near("Wrong labels", sum(costs[..., 1].sum() for _, costs in pools.values()), 0),
     ]
     return Outcome(figure, claims)
@@ -153,7 +153,7 @@ def margin(trial: Trial) -> Outcome:
 
 def _on_cap(rows: int, gap: float, trial: Trial, rng: np.random.Generator) -> tuple[int, int]:
     """The positives are a cap of depth `2 * gap`, and no row is within `gap` of its boundary."""
-    points, scores = _ring(rows, rng)
+    points, scores = ring(rows, rng)
     scores += 2 * gap - scores.max()
     kept = np.abs(scores) >= gap
     return reveal(points[kept], scores[kept], compare=True, seed=trial.seed)
@@ -169,10 +169,10 @@ def _family_margin(count: int) -> float:
 
 def no_help(trial: Trial) -> Outcome:
     """If only questions about row i tell "all positive" from "all but i", n/2 are needed."""
-    sizes = np.array(trial.size([8, 15, 30, 60], [4, 8]))
+    sizes = np.array([10, 20, 40, 60])
     hard = np.array([_on_family(n, trial) for n in sizes])
-    rivals = np.array([_on_family(sizes[-1], trial, i) for i in range(1, sizes[-1] + 1, 4)])
-    rngs = [trial.rng("easy", run) for run in range(trial.size(5, 1))]
+    rivals = np.array([_on_family(sizes[-1], trial, i) for i in range(1, sizes[-1] + 1, 29)])
+    rngs = [trial.rng("easy", run) for run in range(3)]
     easy = np.array([[_on_random(r.random((n, 3)), trial, r) for r in rngs] for n in sizes])
 
     figure, (axes,) = plots.panels("Rows in 3-D on which comparisons do not help")
@@ -184,7 +184,9 @@ def no_help(trial: Trial) -> Outcome:
     claims = [
         Claim.near("Questions that expose row i without naming it", _leaks(sizes[-1]), 0),
         Claim("Questions per row, at least", (hard[:, 0] / sizes).min(), least=0.5),
-        Claim("Questions grow as n to the power", exponent(sizes, hard[:, 0]), least=0.8),
+        Claim.near("Questions grow as n to the power", exponent(sizes, hard[:, 0]), 1, 0.2),
+        # A learner that asks about every row meets the lower bound too, but not this.
+        Claim(f"Times fewer on {sizes[-1]} random rows", hard[-1, 0] / easy[-1, :, 0].mean(), 2),
         Claim.near("Wrong labels", wrong, 0),
     ]
     return Outcome(figure, claims)

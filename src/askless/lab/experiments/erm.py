@@ -18,7 +18,7 @@ MARKERS = "osD^v"
 def negative_scenario(trial: Trial) -> Outcome:
     """All labels are positive, with n - 1 rows at 1 and one at -n."""
     figure, (left, right) = plots.panels("One far row turns every convex fit round", 2)
-    sizes, slopes = trial.size([3, 10, 30, 100, 1000], [3, 10]), np.linspace(-0.15, 0.08, 231)
+    sizes, slopes = [3, 10, 30, 100, 1000], np.linspace(-0.15, 0.08, 231)
     claims, rescued, mirrored, ten = [], [], [], _far_row(10)
     for place, loss in enumerate(LOSSES.values()):
         errors = [_error(loss, _far_row(n), intercept=False) for n in sizes]
@@ -61,7 +61,7 @@ def _error(loss: Loss, x: Floats, *, intercept: bool) -> float:
 def consistency(trial: Trial) -> Outcome:
     """x is uniform on [0, 1], and the class is spanned by 2·n^(1/3) ever narrower Gaussians."""
     figure, (left, right) = plots.panels("A class that grows reaches the Bayes error", 2)
-    sizes, runs = trial.size([100, 1000, 10_000], [30, 100]), range(trial.size(4, 1))
+    sizes, runs = [100, 1000, 10_000], range(2)
     samples = [[_draw(n, trial.rng(f"sample {n}", run)) for run in runs] for n in sizes]
     claims, breaches, stuck = [], 0, []
     for loss, marker in zip(LOSSES.values(), MARKERS, strict=True):

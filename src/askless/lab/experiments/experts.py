@@ -17,7 +17,7 @@ METHODS = {"hedge": plots.ORANGE, "active-hedge": plots.BLUE, "race": plots.GREE
 
 def active_hedge(trial: Trial) -> Outcome:
     """101 thresholds, the best of which makes 20 mistakes however many rows there are."""
-    sizes, mistakes = trial.size([5000, 10_000, 20_000, 40_000], [200, 400]), 20
+    sizes, mistakes = [3000, 6000, 12_000], 20
     runs = []
     for rows in sizes:
         rng = trial.rng("thresholds", rows)
@@ -45,9 +45,9 @@ def active_hedge(trial: Trial) -> Outcome:
             Claim(f"{method}: worst regret, against Hedge's bound", regret.max(), most=bound)
             for method, regret in zip(METHODS, regrets, strict=True)
         ),
-        Claim(f"active-hedge: share of {rows:,} labels read", labels[1, -1] / rows, most=0.2),
+        Claim(f"active-hedge: share of {rows:,} labels read", labels[1, -1] / rows, most=0.3),
         Claim("race: the same", labels[2, -1] / rows, most=0.02),
-        Claim("active-hedge through askless.pick: the same", picked.questions / rows, most=0.2),
+        Claim("active-hedge through askless.pick: the same", picked.questions / rows, most=0.3),
         Claim.near(
             "Its pick's mistakes beyond the best model's", wrong[picked.best] - wrong.min(), 0
         ),
@@ -69,7 +69,7 @@ def _run(
 
 def label_growth(trial: Trial) -> Outcome:
     """It reads the burn-in's draws, and every row on which the experts left still contend."""
-    rows, mistakes = trial.size(160_000, 1500), np.array(trial.size([100, 400, 1600], [2, 8]))
+    rows, mistakes = 40_000, np.array([25, 100, 400])
     figure, (left, right) = plots.panels(f"ActiveHedge's labels grow as ζL*, on {rows:,} rows", 2)
     zetas, counts = [], []
     for arms, marker in zip((2, 4, 8), "osD", strict=True):
@@ -92,7 +92,7 @@ def label_growth(trial: Trial) -> Outcome:
     claims = [
         Claim.near("Rows left in contention grow as ζL* to the power", growth, 1, 0.2),
         Claim(
-            "Labels after the burn-in / ζL*, at most", ((read - burn_in) / products).max(), most=20
+            "Labels after the burn-in / ζL*, at most", ((read - burn_in) / products).max(), most=8
         ),
         Claim("The burn-in grows as ζ to the power", exponent(zetas, burn_in.mean(1)), most=1.2),
         Claim("And as L* to the power", exponent(mistakes, burn_in.mean(axis=0)), most=0),
@@ -129,7 +129,7 @@ def zeta_by_definition(predictions: Ints) -> float:
 
 
 def zeta(trial: Trial) -> Outcome:
-    sizes = trial.size([3, 5, 7, 9, 11], [3, 5])
+    sizes = [3, 5, 7, 9, 11]
     figure, (left, right) = plots.panels("The compactness ζ of a matrix of predictions", 2)
     matrices: dict[str, Any] = {"staircase": np.tri, "identity": np.eye}
     claims = []

@@ -16,8 +16,8 @@ MARKS = np.unique(np.geomspace(1, 10_000, 230).round().astype(int))
 
 
 def true_and_verifiable(trial: Trial) -> Outcome:
-    targets = np.array(trial.size([0.03, 0.01, 0.003, 0.001], [0.1, 0.03]))
-    rows, runs = trial.size(20_000, 300), range(trial.size(3, 1))
+    targets = np.array([0.03, 0.01, 0.003])
+    rows, runs = 10_000, range(2)
     figure, (left, right) = plots.panels("Intervals: labels to be right, and labels to know it", 2)
     costs = {}
     for axes, width, title in (left, 0.0, "All rows negative"), (right, 0.1, "10% positive"):
@@ -40,6 +40,10 @@ def true_and_verifiable(trial: Trial) -> Outcome:
         Claim(
             "All negative: labels to a certificate × ε, at least", (certified * targets).min(), 0.9
         ),
+        Claim.near(
+            "Labels to verify grow as 1/ε to the power", exponent(1 / targets, known), 1, 0.2
+        ),
+        Claim.near("And those to a certificate", exponent(1 / targets, certified), 1, 0.25),
         Claim(f"10% positive: labels to a true error of {targets[-1]:.1%}", wide_true[-1], most=40),
         Claim("10% positive: labels to verify it", wide_known[-1], most=40),
     ]
@@ -81,12 +85,12 @@ def _certified(points: Floats, scores: Floats, target: float, seed: int) -> int:
 
 def always_helps(trial: Trial) -> Outcome:
     """For each fixed interval, labels × ε tends to 0 if they are chosen, and not if random."""
-    targets = np.array(trial.size([0.01, 0.003, 0.001, 0.0003], [0.03, 0.01]))
-    rows, sizes = trial.size(30_000, 500), np.array(trial.size([50, 200, 800, 4000], [20, 400]))
+    targets = np.array([0.01, 0.003, 0.001, 0.0003])
+    rows, sizes = 30_000, np.array([50, 200, 800, 4000])
     figure, (axes,) = plots.panels("Chosen labels grow more slowly than 1/ε, for every interval")
     claims = []
     for width, style in (0.2, "o-"), (0.02, "s--"):
-        pools = [_pool(rows, width, trial.rng("pool", run)) for run in range(trial.size(16, 1))]
+        pools = [_pool(rows, width, trial.rng("pool", run)) for run in range(10)]
         errors = [_follow(*pool, targets[-1], trial.seed)[0] for pool in pools]
         chosen = np.mean([_needed(curve, targets) for curve in errors], axis=0)
         wrong = np.mean([_passive(*pool, sizes, trial) for pool in pools], axis=0)

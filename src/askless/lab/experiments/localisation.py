@@ -22,9 +22,9 @@ FITS: dict[str, Fit] = {
 
 def localisation(trial: Trial) -> Outcome:
     """Gaussian rows, positive if x0 > 0. Flips: 5% anywhere, but 40% where x0 > 1 and x1 > 0."""
-    sizes, rows = trial.size([100, 200, 400, 800, 1600], [100, 200]), trial.size(50_000, 400)
-    pools = [_pool(rows, trial.rng("pool", run)) for run in range(trial.size(5, 1))]
-    fresh = _pool(4 * rows, trial.rng("fresh"))
+    sizes, rows = [100, 200, 400, 800], 20_000
+    pools = [_pool(rows, trial.rng("pool", run)) for run in range(3)]
+    fresh = _pool(2 * rows, trial.rng("fresh"))
     figure, (axes,) = plots.panels("Distant noise drags a global fit, but not a localised one")
     last = []
     for (name, fit), style in zip(FITS.items(), ("s--", "o-"), strict=True):

@@ -6,14 +6,13 @@ Every one of m rows is labelled rightly, so ε is about 1/m.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from askless.base.arrays import Floats
+from askless.base.arrays import Floats, Mask
 from askless.lab import plots
 from askless.lab.experiments.asking import mistakes, passive_mistakes, signs, solutions
-from askless.lab.experiments.claims import Claim, Outcome, Trial
+from askless.lab.experiments.claims import Claim, Outcome, Trial, exponent
 from askless.shapes.box import Box
 from askless.shapes.halfspace import Halfspace
 from askless.shapes.intervals import Intervals
@@ -44,17 +43,16 @@ def separator(points: Floats, rng: Rng) -> Floats:
     return signs(points @ normal / np.linalg.norm(normal) > rng.uniform(0.1, 0.4))
 
 
-def cube(rows: int, columns: int, mixed: bool, rng: Rng) -> Floats:
-    """In the mixture, half of the rows crowd into a smaller cube."""
+def cube(rows: int, columns: int, crowded: Mask, rng: Rng) -> Floats:
+    """The `crowded` rows lie in a smaller cube."""
     points = rng.random((rows, columns))
-    crowded = mixed & (rng.random((rows, 1)) < 0.5)
-    return np.where(crowded, 0.15 + 0.35 * points, points)
+    return np.where(crowded[:, None], 0.15 + 0.35 * points, points)
 
 
-def sphere(rows: int, columns: int, mixed: bool, rng: Rng) -> Floats:
-    """In the mixture, half of the rows crowd round one pole."""
+def sphere(rows: int, columns: int, crowded: Mask, rng: Rng) -> Floats:
+    """The `crowded` rows lie round one pole."""
     points = rng.normal(size=(rows, columns))
-    points[:, 0] += 3 * mixed * (rng.random(rows) < 0.5)
+    points[:, 0] += 3 * crowded
     return np.asarray(points / np.linalg.norm(points, axis=1, keepdims=True))
 
 
@@ -62,13 +60,21 @@ def sphere(rows: int, columns: int, mixed: bool, rng: Rng) -> Floats:
 class Problem:
     shape: Callable[[Floats, int], Shape]
     target: Callable[[Floats, Rng], Floats]
-    pool: Callable[[int, int, bool, Rng], Floats]
+    pool: Callable[[int, int, Mask, Rng], Floats]
     columns: int
+    parameters: int
 
-    def costs(self, rows: int, mixed: bool, trial: Trial, run: int) -> tuple[int, int]:
+    def draw(self, rows: int, kind: str, rng: Rng) -> Floats:
+        """A mixture crowds half the rows. A close distribution thins stripes to a quarter."""
+        crowded = (kind == "mixture") & (rng.random(2 * rows) < 0.5)
+        points = self.pool(2 * rows, self.columns, crowded, rng)
+        is_thinned = (kind == "close") & (np.sin(40 * points.sum(axis=1)) > 0)
+        return np.asarray(points[~is_thinned | (rng.random(2 * rows) < 0.25)][:rows])
+
+    def costs(self, rows: int, kind: str, trial: Trial) -> tuple[int, int]:
         """The labels until all rows are right, and the rows left wrong by as many random ones."""
-        points = self.pool(rows, self.columns, mixed, trial.rng("pool", run))
-        scores = self.target(points, trial.rng("target", run))
+        points = self.draw(rows, kind, trial.rng("pool"))
+        scores = self.target(points, trial.rng("target"))
         shape = self.shape(points, trial.seed)
 
         def is_right(solution: Solution) -> bool:  # a part of the pool rejects most at less cost
@@ -81,29 +87,34 @@ class Problem:
 
 
 PROBLEMS = {
-    "3 intervals": Problem(Intervals, three_intervals, cube, 1),
-    "box in 3-D": Problem(Box, box, cube, 3),
-    "4-leaf tree in 3-D": Problem(Tree, tree, cube, 3),
+    "3 intervals": Problem(Intervals, three_intervals, cube, 1, 6),
+    "box in 3-D": Problem(Box, box, cube, 3, 6),
+    "4-leaf tree in 3-D": Problem(Tree, tree, cube, 3, 6),
     "separator on the sphere in 4-D": Problem(
-        partial(Halfspace, compare=False), separator, sphere, 4
+        partial(Halfspace, compare=False), separator, sphere, 4, 4
     ),
 }
 
 
+KINDS = {"uniform": "Uniform", "mixture": "A mixture", "close": "Within 4× of uniform"}
+
+
 def polylog(trial: Trial) -> Outcome:
-    sizes, runs = trial.size([1000, 8000, 64_000], [60, 120]), range(trial.size(3, 1))
-    figure, panels = plots.panels("Labels until every row is right grow as a logarithm", 2)
-    allowed, claims = (np.log(sizes[-1]) / np.log(sizes[0])) ** 2, []
-    left: list[Any] = []
-    for axes, mixed, kind in zip(panels, (False, True), ("uniform", "mixture"), strict=True):
-        for (name, problem), marker in zip(PROBLEMS.items(), "osD^", strict=True):
-            costs = [[problem.costs(rows, mixed, trial, run) for run in runs] for rows in sizes]
-            labels, wrong = np.mean(costs, axis=1).T
-            axes.semilogx(sizes, labels, f"{marker}-", label=name)
-            text = f"{name}, {kind}: labels for {sizes[-1]:,} rows over those for {sizes[0]:,}"
-            claims.append(Claim(text, labels[-1] / labels[0], most=allowed))
-            left.append(wrong[-1])
-        axes.set(title=kind.capitalize(), ylabel="labels", ylim=(0, None))
-        plots.ticks(axes, sizes, "rows, about 1/ε")
-    claims.append(Claim("Rows left wrong by as many random labels, at least", min(left), 500))
+    sizes = np.array([250, 2000, 16_000])
+    figure, panels = plots.panels("Labels until every row is right grow as a logarithm", 3)
+    bits, claims = np.log2(sizes), []
+    for axes, (kind, title) in zip(panels, KINDS.items(), strict=True):
+        costs = [[p.costs(rows, kind, trial) for rows in sizes] for p in PROBLEMS.values()]
+        labels, wrong = np.transpose(costs, (2, 0, 1))
+        for (name, problem), counts, marker in zip(PROBLEMS.items(), labels, "osD^", strict=True):
+            axes.semilogx(sizes, counts, f"{marker}-", label=name)
+            text = f"{name}, {kind}: labels per parameter / log2 m, at m = {sizes[-1]:,}"
+            claims.append(Claim(text, counts[-1] / bits[-1] / problem.parameters, most=2))
+        power = exponent(bits, labels.mean(axis=0))
+        claims += [
+            Claim(f"{title}: labels grow as log m to the power", power, most=1.6),
+            Claim("Mean rows left wrong by as many random labels", wrong[:, -1].mean(), 300),
+        ]
+        axes.set(title=title, ylabel="labels", ylim=(0, None))
+        plots.ticks(axes, sizes, "rows m, about 1/ε")
     return Outcome(figure, claims)

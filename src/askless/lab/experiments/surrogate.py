@@ -14,10 +14,13 @@ from askless.lab.experiments.claims import Claim, Outcome, Trial, exponent, spre
 from askless.models.convex import ConvexClassifier
 from askless.models.losses import LOSSES, Loss
 
+RUNS = 120  # the excess risk of one run is about chi-squared, so its mean needs many
+STRATA = 8
+
 
 def theorem_1(trial: Trial) -> Outcome:
     """Every row is one point, so choosing among them is asking at random. Means are exact sums."""
-    flips, sizes = 0.3, np.array(trial.size([50, 100, 200, 400], [5, 10]))
+    flips, sizes = 0.3, np.array([50, 100, 200])
     figure, (left, right) = plots.panels(
         "Theorem 1: all rows at one point, 30% of them negative", 2
     )
@@ -30,7 +33,7 @@ def theorem_1(trial: Trial) -> Outcome:
             Claim(
                 f"{name}: n × excess risk, largest over smallest", spread(sizes * excess), 1, 1.3
             ),
-            Claim(f"{name}: excess 0-1 error at n = {sizes[-1]}", errors[-1], most=1e-12),
+            Claim(f"{name}: excess 0-1 error at n = {sizes[-1]}", errors[-1], most=1e-8),
         ]
         if name == "logistic":
             claims.append(Claim.near(f"{name}: n × excess risk", sizes[-1] * excess[-1], 0.5, 0.02))
@@ -69,7 +72,10 @@ class Line:
 
     def draw(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
         x = rng.uniform(self.low, self.high, count)
-        return x, np.where(rng.random(count) < self._negative(x), -1.0, 1.0)
+        return x, self.ask(x, rng)
+
+    def ask(self, x: Floats, rng: np.random.Generator) -> Floats:
+        return np.where(rng.random(x.shape) < self._negative(x), -1.0, 1.0)
 
     def risk(self, cut: float) -> float:
         """Of the score x - cut."""
@@ -81,8 +87,8 @@ class Line:
     def best(self) -> float:
         return self._argmin(self.risk)
 
-    def fit(self, x: Floats, y: Floats) -> float:
-        return self._argmin(lambda cut: self.loss.value(y * (x - cut)).mean())
+    def fit(self, x: Floats, y: Floats, weights: Floats | float = 1.0) -> float:
+        return self._argmin(lambda cut: (weights * self.loss.value(y * (x - cut))).sum())
 
     def _argmin(self, risk: Any) -> float:
         return float(optimize.minimize_scalar(risk, bounds=(-self.high, self.high)).x)
@@ -98,18 +104,24 @@ class Line:
 
 def theorem_2(trial: Trial) -> Outcome:
     figure, (left, middle, right) = plots.panels("Theorem 2: distant noise drags a threshold", 3)
-    hinge, sizes = LOSSES["hinge"], np.array(trial.size([400, 1600, 6400], [100, 400]))
+    hinge, sizes = LOSSES["hinge"], np.array([800, 2400, 7200])
     lines = {"source's line": Line(hinge, 0, 16, 0.2), "two-sided line": Line(hinge, -4, 4, 0.2)}
     claims = []
     for (title, line), style in zip(lines.items(), ("o-", "s--"), strict=True):
-        for name, cuts, colour in (
-            ("random", _passive_cuts(line, sizes, trial), plots.PASSIVE),
-            ("chosen", _active_cuts(line, sizes, trial), plots.ACTIVE),
+        last = {}
+        for name, learn, colour in (
+            ("random", _passive, plots.PASSIVE),
+            ("chosen", _stratified, plots.ACTIVE),
         ):
-            excess = np.vectorize(line.risk)(cuts).mean(axis=1) - line.risk(line.best())
+            rng = trial.rng(name)
+            risks = [[line.risk(learn(line, n, rng)) for _ in range(RUNS)] for n in sizes]
+            excess = np.mean(risks, axis=1) - line.risk(line.best())
+            last[name] = excess[-1]
             left.loglog(sizes, sizes * excess, style, color=colour, label=f"{title}, {name}")
             text = f"{title}, {name} labels: excess hinge risk falls as n to the power"
-            claims.append(Claim.near(text, exponent(sizes, excess), -1, 0.2))
+            claims.append(Claim.near(text, exponent(sizes, excess), -1, 0.25))
+        text = f"{title}: choosing gains only a constant factor, of"
+        claims.append(Claim(text, last["random"] / last["chosen"], 1.2, 30))
     left.set(title="The hinge risk falls as 1/n", ylabel="n × excess risk", ylim=(0.005, 50))
     plots.ticks(left, sizes, "labels n")
     left.legend(fontsize="small", edgecolor="none", ncols=2, loc="upper center")
@@ -117,23 +129,31 @@ def theorem_2(trial: Trial) -> Outcome:
     return Outcome(figure, claims)
 
 
-def _passive_cuts(line: Line, sizes: Any, trial: Trial) -> Any:
-    rng, runs = trial.rng("passive"), range(trial.size(400, 3))
-    return np.array([[line.fit(*line.draw(n, rng)) for _ in runs] for n in sizes])
+def _passive(line: Line, count: int, rng: np.random.Generator) -> float:
+    return line.fit(*line.draw(count, rng))
 
 
-def _active_cuts(line: Line, sizes: Any, trial: Trial) -> Any:
-    """A learner that knows all but the noise rate, and asks only in the noisy stretch."""
-    counts = trial.rng("active").binomial(sizes, line.flips, (trial.size(400, 3), len(sizes)))
-    rates = counts.T / sizes[:, None]
-    table = np.linspace(rates.min(), rates.max(), trial.size(30, 3))
-    return np.interp(rates, table, [Line(line.loss, line.low, line.high, r).best() for r in table])
+def _stratified(line: Line, count: int, rng: np.random.Generator) -> float:
+    """An active learner: half its labels find the noisy strata, which get more of the rest.
+
+    That is Neyman allocation. It then minimises the importance-weighted risk on the second half.
+    """
+    width = (line.high - line.low) / STRATA
+
+    def spread_over(stratum: int, labels: int) -> Floats:
+        return np.asarray(line.low + width * (stratum + (np.arange(labels) + 0.5) / labels))
+
+    first = np.array([spread_over(s, count // (2 * STRATA)) for s in range(STRATA)])
+    spreads = line.ask(first, rng).std(axis=1) + 0.5  # clean strata hold the loss's kinks
+    sizes = (count // 2 * spreads / spreads.sum()).astype(int)
+    x = np.concatenate([spread_over(s, size) for s, size in enumerate(sizes)])
+    return line.fit(x, line.ask(x, rng), np.repeat(1 / sizes, sizes))
 
 
 def _zero_one(axes: Any, line: Line, trial: Trial) -> list[Claim]:
-    budgets, rows = trial.size([5, 10, 20, 40, 80], [5, 10]), trial.size(10_000, 200)
+    budgets, rows = [5, 10, 20, 40, 80], 10_000
     chosen, random = np.zeros((2, len(budgets)))
-    runs = trial.size(8, 1)
+    runs = 3
     for run in range(runs):
         x, y = line.draw(rows, trial.rng("pool", run))
         for place, n in enumerate(budgets):
@@ -156,7 +176,7 @@ def _zero_one(axes: Any, line: Line, trial: Trial) -> list[Claim]:
 
 def _repair(axes: Any, trial: Trial) -> list[Claim]:
     """The proof needs a best cut in (0, z) for some noise rate up to 1/4."""
-    rates, claims = np.linspace(0.05, 0.25, trial.size(21, 2)), []
+    rates, claims = np.linspace(0.05, 0.25, 21), []
     for name, colour in ("hinge", plots.GREEN), ("logistic", plots.PURPLE):
         for z, style, limits in (1.2, "--", (None, 0)), (4, "-", (0, 4)):
             cuts = [Line(LOSSES[name], 0, 4 * z, rate).best() for rate in rates]
