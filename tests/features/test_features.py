@@ -87,7 +87,7 @@ def test_ngrams_are_those_that_scikit_learn_counts():
         "Où est ma carte? Ma CARTE!",
         "a\tb  cd\nefg",
         "x",
-        "今天 天气很好 a_b 42",
+        "привет, мир a_b 42",
         " ",
         "ma",
     ]
@@ -96,6 +96,19 @@ def test_ngrams_are_those_that_scikit_learn_counts():
     runs = CountVectorizer(analyzer="char_wb", ngram_range=(3, 4)).fit_transform(rows)
     for found, expected in (ours[:, : 2**BITS], words), (ours[:, 2**BITS :], runs):
         assert np.array_equal((found @ found.T).toarray(), (expected @ expected.T).toarray())
+
+
+@pytest.mark.parametrize(
+    ("text", "word", "terms"),
+    [
+        ("今天天气很好。", "天气", 3),
+        ("新しいiPhoneを買った", "iphone", 1),
+        ("मुझे पानी चाहिए", "पानी", 1),
+    ],
+)
+def test_a_word_is_found_in_any_script(text, word, terms):
+    words = ngrams([text, word])[:, : 2**BITS]
+    assert words[1].nnz == words[0].multiply(words[1]).nnz == terms
 
 
 @pytest.mark.parametrize(

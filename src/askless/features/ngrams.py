@@ -4,7 +4,9 @@ scikit-learn's `HashingVectorizer` takes six times as long, which every pass ove
 """
 
 from collections.abc import Sequence
+from functools import cache
 from itertools import pairwise
+from unicodedata import category
 
 import numpy as np
 from scipy import sparse
@@ -16,6 +18,16 @@ CHARACTERS_READ = 2000
 CHARACTERS_AT_ONCE = 200_000
 #: A text has about four times as many character n-grams as words; this evens out their weight.
 WORD_WEIGHT = 4
+#: Where each script that puts no spaces between words starts and stops. Its characters count as
+#: words: Thai and Lao, Myanmar, Khmer, kana, and three blocks of Han.
+UNSPACED = np.array(
+    [
+        *(0x0E00, 0x0F00, 0x1000, 0x10A0, 0x1780, 0x1800, 0x3040, 0x3100),
+        *(0x3400, 0xA000, 0xF900, 0xFB00, 0x20000, 0x32400),
+    ],
+    dtype=np.uint64,
+)
+FIRST_MARK, LAST_MARK = 0x300, 0x1FFF
 ODD, OTHER_ODD = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD6E8FEB86659FD93)
 
 
@@ -42,12 +54,18 @@ def _count(texts: Sequence[str]) -> Sparse:
     rows = np.repeat(np.arange(len(texts)), sizes)  # a text owns the space before it
 
     is_letter = np.strings.isalnum(letters) | (codes == ord("_"))
-    starts, stops = (np.flatnonzero(np.diff(is_letter)) + 1).reshape(-1, 2).T
-    lengths = stops - starts
+    is_single = np.zeros(len(codes), dtype=bool)
+    if len(beyond_latin := np.flatnonzero(codes >= FIRST_MARK)):
+        is_letter[beyond_latin] |= np.isin(codes[beyond_latin], _marks())
+        is_single[beyond_latin] = np.searchsorted(UNSPACED, codes[beyond_latin], "right") % 2
+    joins = (is_letter & ~is_single)[:-1] & (is_letter & ~is_single)[1:]
+    starts = np.flatnonzero(is_letter[1:] & ~joins) + 1
+    lengths = np.flatnonzero(is_letter[:-1] & ~joins) + 1 - starts
     firsts = np.cumsum(lengths) - lengths
     places = np.arange(lengths.sum()) - np.repeat(firsts, lengths)
     placed = _mixed(codes[is_letter] + (places.astype(np.uint64) << np.uint64(32)))
-    words, word_rows = np.add.reduceat(placed, firsts)[lengths > 1], rows[starts[lengths > 1]]
+    is_word = (lengths > 1) | is_single[starts]
+    words, word_rows = np.add.reduceat(placed, firsts)[is_word], rows[starts[is_word]]
     is_pair = word_rows[1:] == word_rows[:-1]
     cells = [
         _cells(word_rows, words, 0),
@@ -68,6 +86,13 @@ def _count(texts: Sequence[str]) -> Sparse:
     values = np.where(columns < 2**BITS, WORD_WEIGHT * counts, counts).astype(np.float32)
     edges = np.searchsorted(found, np.arange(len(texts) + 1) << (BITS + 1))
     return sparse.csr_matrix((values, columns, edges), shape=(len(texts), 2 ** (BITS + 1)))
+
+
+@cache
+def _marks() -> Ints:
+    """Combining marks. They are no letters to Python, but in Hindi or Tamil they are the vowels."""
+    codes = range(FIRST_MARK, LAST_MARK + 1)
+    return np.array([code for code in codes if category(chr(code)).startswith("M")], np.uint64)
 
 
 def _mixed(values: Hashes) -> Hashes:
