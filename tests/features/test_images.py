@@ -1,19 +1,19 @@
 """Folders of images, and tables that name them."""
 
-import json
 import logging
 import shutil
 
 import numpy as np
-import onnxruntime
 import polars as pl
 import pytest
+from numpy.lib.stride_tricks import sliding_window_view
 from onnx import TensorProto, helper, numpy_helper, save
 from PIL import Image
+from safetensors.numpy import save_file
 
 import askless
 from askless import InvalidData, Job, JobFileError, ModelError
-from askless.features.resnet import ResNet
+from askless.features.backends.graphs import resnet
 from askless.pool.pool import Pool
 from askless.schema.options import Options
 from askless.tables.loading import load
@@ -133,39 +133,37 @@ def test_an_onnx_model_in_a_folder(folder, tmp_path, caplog):
         Job(folder, image_model=tmp_path)
 
 
-def test_the_resnet_computes_what_onnx_runtime_does(tmp_path):
-    rng, nodes, weights = np.random.default_rng(0), [], {}
+@pytest.mark.parametrize("sizes", [(3, 3), (1, 3, 1)], ids=["basic", "bottleneck"])
+def test_a_resnet_is_computed_as_its_paper_has_it(sizes, tmp_path):
+    rng, weights = np.random.default_rng(0), {}
 
-    def node(kind, *inputs, **settings):
-        nodes.append(helper.make_node(kind, inputs, [f"n{len(nodes)}"], **settings))
-        return nodes[-1].output[0]
+    def windows(x, size, stride):
+        padded = np.pad(x, [(0, 0), (size // 2,) * 2, (size // 2,) * 2])
+        return sliding_window_view(padded, (size, size), (1, 2))[:, ::stride, ::stride]
 
-    def layer(x, name, norm, shape, stride):
-        weights[f"{name}.weight"] = rng.normal(size=(*shape, shape[-1])).astype("f4")
-        parts = [f"{norm}.{part}" for part in ("weight", "bias", "running_mean", "running_var")]
-        weights.update({part: rng.uniform(0.5, 2, shape[0]).astype("f4") for part in parts})
-        x = node("Conv", x, f"{name}.weight", strides=[stride] * 2, pads=[shape[-1] // 2] * 4)
-        return node("BatchNormalization", x, *parts)
+    def layer(x, name, norm, width, size, stride):
+        weights[f"{name}.weight"] = kernel = rng.normal(size=(width, len(x), size, size))
+        scale, shift, mean, variance = parts = rng.uniform(0.5, 2, (4, width))
+        for part, value in zip(
+            ("weight", "bias", "running_mean", "running_var"), parts, strict=True
+        ):
+            weights[f"{norm}.{part}"] = value
+        x = np.einsum("chwij,ocij->hwo", windows(x, size, stride), kernel)
+        return ((x - mean) / np.sqrt(variance + 1e-5) * scale + shift).transpose(2, 0, 1)
 
-    x = node("Relu", layer("x", "conv1", "bn1", (4, 3, 7), 2))
-    x = node("MaxPool", x, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
-    for name, width, stride in ("layer1.0", 4, 1), ("layer2.0", 6, 2):
-        change = node("Relu", layer(x, f"{name}.conv1", f"{name}.bn1", (width, 4, 3), stride))
-        change = layer(change, f"{name}.conv2", f"{name}.bn2", (width, width, 3), 1)
+    image = rng.normal(size=(3, 40, 40))
+    x = windows(layer(image, "conv1", "bn1", 4, 7, 2).clip(0), 3, 2).max(axis=(3, 4))
+    for block, width, stride in ("layer1.0", 4, 1), ("layer2.0", 6, 2), ("layer2.1", 6, 1):
+        change = x
+        for n, size in enumerate(sizes):
+            step = stride if n == sizes.index(3) else 1
+            change = layer(
+                change.clip(0), f"{block}.conv{n + 1}", f"{block}.bn{n + 1}", width, size, step
+            )
         if stride == 2:
-            x = layer(x, f"{name}.downsample.0", f"{name}.downsample.1", (width, 4, 1), 2)
-        x = node("Relu", node("Add", x, change))
-    model = _model(nodes, weights, node("GlobalAveragePool", x))
-
-    index, body = {"__metadata__": {}}, b""
-    for name, value in weights.items():
-        span = [len(body), len(body := body + value.tobytes())]
-        index[name] = {"dtype": "F32", "shape": value.shape, "data_offsets": span}
-    header = json.dumps(index).encode()
-    (tmp_path / "weights").write_bytes(len(header).to_bytes(8, "little") + header + body)
-
-    image = rng.normal(size=(40, 40, 3)).astype("f4")
-    session = onnxruntime.InferenceSession(model.SerializeToString())
-    expected = session.run(None, {"x": image.transpose(2, 0, 1)[None]})[0].ravel()
-    assert expected.any()
-    assert ResNet(str(tmp_path / "weights"))(image) == pytest.approx(expected, rel=1e-3)
+            x = layer(x, f"{block}.downsample.0", f"{block}.downsample.1", width, 1, 2)
+        x = (x + change).clip(0)
+    save_file({key: value.astype("f4") for key, value in weights.items()}, tmp_path / "weights")
+    (found,) = resnet(str(tmp_path / "weights")).run(None, {"x": image[None].astype("f4")})
+    assert x.any()
+    assert found[0] == pytest.approx(x, abs=1e-4 * x.max())

@@ -12,9 +12,9 @@ import numpy as np
 from askless.base.tasks import Runner
 from askless.base.text import some
 from askless.errors import ModelError
+from askless.features.backends.hub import NO_MODEL, HubUnreachable
 from askless.features.cache import Cache
 from askless.features.embedder import Embedder, Model
-from askless.features.hub import NO_MODEL, HubUnreachable
 from askless.features.images import ImageEncoder, model_for
 from askless.features.parsing import Parsed, Parser
 from askless.features.text import DEFAULT_MODEL, Encoder

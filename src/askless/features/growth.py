@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from askless.features.backends.hub import NO_MODEL
 from askless.features.columns import Column
-from askless.features.hub import NO_MODEL
 from askless.features.images import model_for
 from askless.features.text import MAX_TOKENS
 from askless.schema.options import Options

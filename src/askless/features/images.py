@@ -1,29 +1,34 @@
-"""Image embeddings: from a ResNet, from any ONNX model, or plain pixels."""
+"""Image embeddings: from a pretrained network, or plain pixels."""
 
-import json
 import os
+import re
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from askless.base.arrays import Floats
-from askless.base.executor import single_threaded_libraries
 from askless.errors import ModelError
-from askless.features import hub
+from askless.features.backends import graphs, hub, pytorch
 from askless.features.pictures import pixels
-from askless.features.resnet import ResNet
 from askless.features.scaling import unit_rows
 
 DEFAULT_MODEL = "timm/resnet18.a1_in1k"
-SAFETENSORS = "model.safetensors"
 #: Below this side, a network made for photographs sees less than the pixels themselves show.
 SMALLEST_PHOTO = 32
-PIXELS_SIDE, RESNET_SIDE, ONNX_SIDE = 16, 160, 224
-IMAGENET = {"image_mean": [0.485, 0.456, 0.406], "image_std": [0.229, 0.224, 0.225]}
-POOLED = ("image_embeds", "pooler_output", "last_hidden_state")
+#: A ResNet takes any size, and at 160 pixels half the time that it takes at the usual 224.
+PIXELS_SIDE, RESNET_SIDE, USUAL_SIDE = 16, 160, 224
+IMAGENET_MEAN, IMAGENET_STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
+#: The image tower of a model such as CLIP, whose whole export would want text too.
+TOWERS = ("onnx/vision_model_quantized.onnx", "onnx/vision_model.onnx")
+OUTPUTS = ("image_embeds", "pooler_output", "last_hidden_state")
+
+#: An output has, for each image: one vector, a vector for each patch, or a map for each channel.
+AVERAGED_AXES: dict[int, tuple[int, ...]] = {2: (), 3: (1,), 4: (2, 3)}
+
+#: Takes images × colours × height × width.
+Network = Callable[[Floats], Floats]
 
 
 def model_for(chosen: str | None, side: int) -> str:
@@ -33,26 +38,38 @@ def model_for(chosen: str | None, side: int) -> str:
 class ImageEncoder:
     """Turns files into vectors; into NaN if they cannot be read."""
 
-    def __init__(self, model: str) -> None:
-        self._network: Callable[[Floats], Floats] | None = None
+    def __init__(self, name: str) -> None:
+        self._network: Network | None = None
         self.fingerprint, self.batch = b"pixels 1", 128
         self._side, self._width = PIXELS_SIDE, 3 * PIXELS_SIDE**2
-        if model == hub.NO_MODEL:
+        if name == hub.NO_MODEL:
             return
-        names = [SAFETENSORS] if model == DEFAULT_MODEL else [*hub.ONNX, SAFETENSORS]
-        weights, settings = hub.locate(model, names, "image"), IMAGENET
+        model = fetch(name)
         try:
-            if weights.endswith(SAFETENSORS):
-                self._network, self._side = ResNet(weights), RESNET_SIDE
+            self._side, self._mean, self._std = _preprocessing(model)
+            if model.path.endswith(".onnx"):
+                self._use(graphs.session(model.path))
+            elif _is_resnet(model):
+                self._side = RESNET_SIDE
+                self._use(graphs.resnet(model.path))
             else:
-                settings = IMAGENET | _settings(model)
-                self._network, self._side = _onnx(weights, settings)
-            self._mean, self._spread = (np.array(settings[key], "f4") for key in IMAGENET)
-            self._width = len(self._vector(np.zeros((self._side, self._side, 3), np.float32)))
-        except Exception as error:  # ONNX Runtime raises bare Exception subclasses
-            raise ModelError(f"The image model {model!r} cannot be used: {error}") from error
-        scales = f"{self._side} {self._mean} {self._spread}".encode()
-        self.fingerprint, self.batch = hub.fingerprint(weights) + scales, 8
+                self._network = pytorch.image_network(model)
+            self._width = self._vectors(np.zeros((1, self._side, self._side, 3), "f4")).shape[1]
+        except Exception as error:  # these libraries raise bare Exception subclasses
+            raise ModelError(f"The image model {name!r} cannot be used: {error}") from error
+        scales = f"{self._side} {self._mean} {self._std}".encode()
+        self.fingerprint, self.batch = model.fingerprint() + scales, 8
+
+    def _use(self, session: Any) -> None:
+        inputs, outputs = session.get_inputs(), [node.name for node in session.get_outputs()]
+        if len(inputs) != 1 or len(inputs[0].shape) != 4:
+            raise ValueError("it must take one input, of images × 3 colours × height × width")
+        if isinstance(inputs[0].shape[2], int):
+            self._side = inputs[0].shape[2]
+        output = next((name for name in OUTPUTS if name in outputs), outputs[0])
+        self._network = lambda images: np.vstack(
+            [session.run([output], {inputs[0].name: image[None]})[0] for image in images]
+        )
 
     def identify(self, file: str) -> bytes:
         try:
@@ -62,36 +79,45 @@ class ImageEncoder:
         return os.fsencode(f"{file} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}")
 
     def encode(self, files: Sequence[str]) -> Floats:
-        images = (pixels(file, self._side) for file in files)
-        blank = np.full(self._width, np.nan)
-        with single_threaded_libraries():
-            return np.array([blank if image is None else self._vector(image) for image in images])
+        decoded = (pixels(file, self._side) for file in files)
+        images = {place: image for place, image in enumerate(decoded) if image is not None}
+        vectors = np.full((len(files), self._width), np.nan)
+        if images:
+            vectors[list(images)] = self._vectors(np.array(list(images.values())))
+        return vectors
 
-    def _vector(self, image: Floats) -> Floats:
+    def _vectors(self, images: Floats) -> Floats:
         if self._network is None:
-            return image.ravel()
-        return unit_rows(self._network((image - self._mean) / self._spread)[None]).ravel()
+            return images.reshape(len(images), -1)
+        found = self._network(((images - self._mean) / self._std).transpose(0, 3, 1, 2))
+        return unit_rows(found.mean(axis=AVERAGED_AXES[found.ndim]))
 
 
-def _settings(model: str) -> dict[str, Any]:
-    with suppress(ModelError):
-        file = Path(hub.locate(model, ["preprocessor_config.json"], "image"))
-        return {key: value for key, value in json.loads(file.read_bytes()).items() if value}
-    return {}
+def fetch(name: str) -> hub.Checkpoint:
+    return hub.fetch(name, "image", _weights)
 
 
-def _onnx(weights: str, settings: dict[str, Any]) -> tuple[Callable[[Floats], Floats], int]:
-    session = hub.onnx_session(weights)
-    inputs, outputs = session.get_inputs(), [node.name for node in session.get_outputs()]
-    if len(inputs) != 1 or len(inputs[0].shape) != 4:
-        raise ValueError("it must take one input, of images × 3 colours × height × width")
-    output = next((name for name in POOLED if name in outputs), outputs[0])
-    size = settings.get("crop_size") or settings.get("size")
-    sides = inputs[0].shape[2], *(size.values() if isinstance(size, dict) else [size]), ONNX_SIDE
+def _weights(model: hub.Checkpoint) -> tuple[str, ...]:
+    if exported := model.first_of(*TOWERS, *hub.ONNX):
+        return exported
+    return (hub.SAFETENSORS,) if _is_resnet(model) else pytorch.weights_of(model, "image")
 
-    def network(image: Floats) -> Floats:
-        found = session.run([output], {inputs[0].name: image.transpose(2, 0, 1)[None]})[0][0]
-        # One vector, a vector for each patch, or a map for each channel.
-        return np.asarray(found.mean(axis={1: (), 2: 0, 3: (1, 2)}[found.ndim]))
 
-    return network, next(side for side in sides if isinstance(side, int))
+def _is_resnet(model: hub.Checkpoint) -> bool:
+    """One of timm's plain ones. Bare weights, without a `config.json`, are taken for one."""
+    config = model.settings("config.json") or {"architecture": "resnet18"}
+    is_plain = re.fullmatch(r"resnet\d+", config.get("architecture", ""))
+    return bool(is_plain) and hub.SAFETENSORS in model.files
+
+
+def _preprocessing(model: hub.Checkpoint) -> tuple[int, Floats, Floats]:
+    """The side, means and deviations that the model expects, as transformers or timm has them."""
+    own = model.settings("preprocessor_config.json")
+    timm = model.settings("config.json").get("pretrained_cfg", {})
+    size = own.get("crop_size") or own.get("size") or timm.get("input_size", [USUAL_SIDE])[-1]
+    side = next(filter(None, size.values())) if isinstance(size, dict) else size
+    mean = own.get("image_mean") or timm.get("mean", IMAGENET_MEAN)
+    std = own.get("image_std") or timm.get("std", IMAGENET_STD)
+    if not own.get("do_normalize", True):
+        mean, std = [0], [1]
+    return side, np.array(mean, np.float32), np.array(std, np.float32)
