@@ -245,3 +245,9 @@ def test_label_studio_gets_images_and_a_value_for_every_tag(tmp_path):
     assert sorted(task["image_0"][:14] for task in tasks) == ["data:image/png", "data:image/svg"]
     assert tasks[0]["choices"][0] == {"value": "$5 <b>"}
     assert config.find("TextArea") is not None
+
+
+def test_tasks_that_one_upload_cannot_hold_wait_for_the_next(job, monkeypatch):
+    monkeypatch.setattr("askless.exchange.studio.UPLOAD_BYTES", 380)
+    assert write_questions(job, "q.json") == len(json.loads(Path("q.json").read_text())) == 3
+    assert job.status().open == 8

@@ -12,6 +12,8 @@ from askless.oracles.render import as_text, data_url
 from askless.tables.delimited import read_text
 
 LONGEST_LIST = 20
+#: Label Studio refuses an upload of more than 250 MiB.
+UPLOAD_BYTES = 250_000_000
 # Every task needs a value for every tag of the config.
 NO_IMAGE = "data:image/svg+xml,%3Csvg xmlns='http://www.w3.org/2000/svg' width='1' height='1'/%3E"
 
@@ -20,11 +22,22 @@ def config_path(tasks: Path) -> Path:
     return tasks.with_suffix(".config.xml")
 
 
-def tasks_and_config(forms: list[Form], *, is_closed: bool, compares: bool) -> tuple[str, str]:
-    """Choices travel with each task where one list cannot serve all, or "$" would be misread."""
+def tasks_and_config(
+    forms: list[Form], *, is_closed: bool, compares: bool
+) -> tuple[list[str], str]:
+    """As many tasks as one upload can hold, each as JSON, and their labelling config.
+
+    Choices travel with each task where one list cannot serve all, or "$" would be misread.
+    """
     is_dynamic = compares or any("$" in choice for choice in forms[0].choices)
     images = max(sum(map(len, form.images)) for form in forms)
-    tasks = [{"data": _data(form, images, is_dynamic)} for form in forms]
+    tasks: list[str] = []
+    room = UPLOAD_BYTES
+    for form in forms:
+        task = json.dumps({"data": _data(form, images, is_dynamic)})
+        if (room := room - len(task)) < 0 and tasks:
+            break
+        tasks.append(task)
     view = ElementTree.Element("View")
     ElementTree.SubElement(view, "Header", value="$task")
     for number in range(images):
@@ -42,7 +55,7 @@ def tasks_and_config(forms: list[Form], *, is_closed: bool, compares: bool) -> t
         box = {"maxSubmissions": "1", "placeholder": "Or name a class that is not listed"}
         ElementTree.SubElement(view, "TextArea", box, name=sheets.NEW_CLASS, toName="text")
     ElementTree.indent(view)
-    return json.dumps(tasks, indent=1), ElementTree.tostring(view, "unicode") + "\n"
+    return tasks, ElementTree.tostring(view, "unicode") + "\n"
 
 
 def _data(form: Form, images: int, is_dynamic: bool) -> dict[str, Any]:

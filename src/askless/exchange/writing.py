@@ -47,7 +47,8 @@ def write_questions(job: Job, path: str | os.PathLike[str], count: int | None = 
                 tasks, config = studio.tasks_and_config(
                     forms, is_closed=view.is_closed, compares=job.options.compare
                 )
-                draft.write_text(tasks, encoding="utf-8")
+                draft.write_text("[" + ",\n".join(tasks) + "]\n", encoding="utf-8")
+                forms = forms[: len(tasks)]
                 with files.replacing(studio.config_path(path)) as beside:
                     beside.write_text(config, encoding="utf-8")
             elif path.suffix.lower() == ".xlsx":
