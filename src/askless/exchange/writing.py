@@ -24,7 +24,9 @@ from askless.schema import limits
 from askless.schema.questions import Question
 from askless.tables import files
 
-ROUND = 50
+# A round of learning is this share of the answers so far, or of those to come if they are fewer.
+# Larger rounds teach less per question, and overshoot the moment at which the audit could begin.
+ROUND_SHARE, LEAST_ROUND = 1 / 3, 20
 FORMATS = (".csv", ".tsv", ".xlsx", ".json")
 OUR_COLUMNS = (KEY, ANSWER, TASK, ROW, sheets.NEW_CLASS)
 
@@ -33,7 +35,7 @@ def write_questions(job: Job, path: str | os.PathLike[str], count: int | None = 
     """Writes the open questions, and returns how many. With 0 the job is done and no file is made.
 
     The name ends in .csv, .tsv, .xlsx, or .json for Label Studio, whose labelling config goes
-    beside it. A new round has about 50 questions, or `count`, which then also limits the file.
+    beside it. Rounds grow with the job, from 20 questions; `count` sets another size and limit.
     """
     path = Path(path)
     _check_destination(job, path)
@@ -62,9 +64,11 @@ def write_questions(job: Job, path: str | os.PathLike[str], count: int | None = 
 
 def _waiting(job: Job, count: int | None) -> dict[str, Question]:
     """`ask` holds back a row's copies until it is answered, which here would cost a round each."""
-    if not job.ask(ROUND if count is None else checked_count("count", count, limits.SHEET_ROWS)):
-        return {}
     status, most = job.status(), 2 if job.options.compare else 1
+    usual = ROUND_SHARE * min(status.questions, status.questions_left or status.questions)
+    size = max(LEAST_ROUND, int(usual)) if count is None else count
+    if not job.ask(checked_count("count", size, limits.SHEET_ROWS)):
+        return {}
     waiting = [
         (key, question)
         for key, question in keyed_questions(job).items()

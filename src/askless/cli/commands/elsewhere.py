@@ -17,7 +17,7 @@ def questions(
     ],
     count: Annotated[
         int | None,
-        Option(metavar="N", help="At most this many. Default: all that are open, often 50."),
+        Option(metavar="N", help="At most this many. Default: 20 at first, then more."),
     ] = None,
     data: flags.MovedData = None,
     as_json: flags.AsJson = False,
