@@ -1,6 +1,7 @@
 """The commands, with a column as the oracle."""
 
 import json
+from io import BytesIO, TextIOWrapper
 from pathlib import Path
 
 import pandas as pd
@@ -124,3 +125,21 @@ def test_a_process_that_has_fallen_behind_writes_no_labels(cli, monkeypatch, tmp
     code, _, notes = cli("label", "rows.csv", "--out", "out.csv")
     assert (code, "another process" in notes) == (2, True)
     assert (tmp_path / "out.csv").read_text().count("asked") == 2
+
+
+def test_a_simulation_slips_as_often_as_asked_and_alike_after_a_restart(cli, rows):
+    slipping = (*SIMULATE, "--slips", 0.3, "--no-certify", "--model", "squared")
+    cli(*slipping, "--budget", 60, "--out", "whole.csv")
+    cli(*slipping, "--budget", 20, "--job", "job")
+    cli(*slipping, "--budget", 60, "--job", "job", "--out", "resumed.csv")
+    assert Path("whole.csv").read_text() == Path("resumed.csv").read_text()
+    asked = pd.read_csv("whole.csv").query("askless_source == 'asked'")
+    assert 9 <= (asked.askless_label != asked.label).sum() <= 28
+
+
+def test_output_survives_a_legacy_code_page(cli, rows, monkeypatch):
+    rows.assign(a=rows.label, b="lo").to_csv("rows.csv", index=False)
+    monkeypatch.setattr("sys.stdout", stdout := TextIOWrapper(BytesIO(), "cp1252"))
+    assert cli("pick", *SIMULATE[1:], "--models", "a,b")[0] == 0
+    stdout.seek(0)
+    assert "\\u03b6" in stdout.read()

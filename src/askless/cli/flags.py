@@ -46,6 +46,10 @@ LlmSetting = Annotated[
         help="Add this to an LLM's requests, as in reasoning_effort=low. null leaves one out.",
     ),
 ]
+Slips = Annotated[
+    float | None,
+    Option(metavar="SHARE", help="In a simulation, give this share of answers a wrong class."),
+]
 Port = Annotated[int | None, Option(metavar="N", help="Of the web page. Default: a free one.")]
 Out = Annotated[Path | None, Option(metavar="FILE", help=OUT_HELP)]
 NewJobFile = Annotated[

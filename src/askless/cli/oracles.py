@@ -4,6 +4,7 @@ import json
 import shlex
 import sys
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from askless.cli.flags import pairs
@@ -25,6 +26,7 @@ def oracle_named(
     concurrency: int | None = None,
     port: int | None = None,
     llm_setting: list[str] | None = None,
+    slips: float | None = None,
 ) -> Oracle:
     kinds = {_kind("--oracle", oracle), _kind("--compare", compare or oracle)}
     if len(kinds) > 1 and kinds.intersection(PEOPLE):
@@ -39,6 +41,8 @@ def oracle_named(
     ):
         if value is not None and not kinds.intersection(users):
             raise InvalidOption(f"{flag} is only for these oracles: {', '.join(users)}.")
+    if slips is not None and not oracle.startswith("column:"):
+        raise InvalidOption("--slips is only for a simulation, with --oracle column:NAME.")
     match oracle:
         case "terminal":
             from askless.oracles.terminal import Terminal
@@ -48,11 +52,14 @@ def oracle_named(
             return _Page(instructions, port)
         case "elsewhere":
             return _Elsewhere()
-    labeller = _program(oracle, instructions, concurrency, llm_setting)
+    program = partial(
+        _program, instructions=instructions, concurrency=concurrency, llm_setting=llm_setting
+    )
+    labeller = Column(oracle.removeprefix("column:"), slips) if slips else program(oracle)
     if compare and compare.startswith("column:"):
         return as_oracle(labeller, ScoreColumn(compare.removeprefix("column:")))
     if compare and compare != oracle:
-        return as_oracle(labeller, _program(compare, instructions, concurrency, llm_setting))
+        return as_oracle(labeller, program(compare))
     return labeller
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from askless.base.randomness import stream
 from askless.errors import InvalidData, InvalidOption
 from askless.features.columns import classify
 from askless.job.job import Job
@@ -54,6 +55,10 @@ class ColumnOracle:
     def __call__(self, position: int) -> Label | None:
         return self._truth[position]
 
+    def others(self, label: Label) -> list[Label]:
+        """The column's other classes, in an order that does not depend on the rows'."""
+        return sorted((other for other in self._classes.labels if other != label), key=str)
+
     def measure(self, result: Result) -> dict[str, float]:
         """The result's true error, and its true recall if that was certified."""
         labels, truth = self._encode(result.labels.tolist()), self._codes
@@ -90,7 +95,13 @@ class _FromColumn(Program):
 
 
 class Column(_FromColumn):
-    """Labels from a column of true labels."""
+    """Labels from a column of true labels. With the chance `slips`, another class at random."""
+
+    def __init__(self, column: str, slips: float = 0.0) -> None:
+        if not 0 <= slips < 1:
+            raise InvalidOption(f"--slips is {slips!r}, but must be a share, such as 0.05 for 5%.")
+        super().__init__(column)
+        self._slips = slips
 
     def prepare(self, table: Table, options: dict[str, Any]) -> dict[str, Any]:
         classes, positive = options.get("classes"), options.get("positive")
@@ -105,7 +116,13 @@ class Column(_FromColumn):
 
     def answer(self, view: View, questions: list[Question], tell: Tell) -> None:
         for question in questions:
-            tell(question, self._truth(self._position[question.rows[0]]))
+            label = self._truth(self._position[question.rows[0]])
+            if self._slips and label is not None:
+                # Keyed by the question, so that a repeat slips anew and a restart slips alike.
+                rng = stream(view.options.seed, "slips", question.id)
+                if rng.random() < self._slips and (others := self._truth.others(label)):
+                    label = others[rng.integers(len(others))]
+            tell(question, label)
 
     def measure(self, result: Result) -> dict[str, float]:
         return self._truth.measure(result)

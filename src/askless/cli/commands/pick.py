@@ -52,6 +52,7 @@ def pick(
     instructions: flags.Instructions = None,
     concurrency: flags.Concurrency = None,
     llm_setting: flags.LlmSetting = None,
+    slips: flags.Slips = None,
     port: flags.Port = None,
     seed: flags.Seed = None,
     as_json: flags.AsJson = False,
