@@ -11,6 +11,8 @@ const ARROWS = ["ArrowLeft", "ArrowRight"];
 
 const search = $("#search");
 
+const breakable = (name) => name.split(/(?<=_)/).flatMap((part) => [part, html("wbr")]).slice(0, -1);
+
 export class Chooser {
   #question;
   #choose;
@@ -153,7 +155,7 @@ export class Chooser {
     const buttons = this.#shown.map((entry, place) => {
       const { name, description, key, isNew } = entry;
       const kinds = [place === this.#selected && "selected", isNew && "fresh"].filter(Boolean);
-      const label = [name, description && html("small", {}, description)];
+      const label = [...breakable(name), description && html("small", {}, description)];
       return button(label, key, () => this.#take(entry), { class: kinds.join(" "), title: description });
     });
     const isLong = classes.some(({ name, description }) => name.length > LONG_NAME || description);
@@ -172,14 +174,14 @@ export class Chooser {
       return all > MATCHES && !this.#browsing && `${MATCHES} of ${count(all)} matches: type more, or see All classes.`;
     }
     if (this.#naming || !this.canBrowse) return null;
-    return this.#browsing ? "Every class, by name." : "A short list, by name. The right class may not be on it.";
+    return this.#browsing ? "Every class, by name." : "A short list: the right class may not be on it.";
   }
 
   #keyHint() {
     if (this.#selected !== null) return `Enter chooses “${this.#shown[this.#selected].name}”.`;
     if (matchMedia("(pointer: coarse)").matches) return null;
-    if (this.#typed) return "Move to a class with ↓, then press Enter.";
+    if (this.#typed) return "Choose with ↓ and Enter.";
     if (this.#naming) return "Esc goes back.";
-    return this.typing && this.#shown.some(({ key }) => key) && "Type a name or its digit, then Enter.";
+    return this.typing && (this.#shown.some(({ key }) => key) ? "Name or digit, then Enter." : "Name, then Enter.");
   }
 }

@@ -24,7 +24,7 @@ async function picture(id, side, cell) {
   return html("figure", {}, image, html("figcaption", { class: "faint" }, cell.text));
 }
 
-// Shows the images of a question as wide as the window, and on a click twice as wide.
+// Shows the images of a question as wide as the window, and on a click wider still.
 export function enlarge(shown) {
   const onclick = ({ target, offsetX, offsetY }) => {
     const [x, y] = [offsetX / target.width, offsetY / target.height];

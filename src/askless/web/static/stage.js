@@ -4,6 +4,8 @@ import { $, button, html } from "./dom.js";
 
 const DOUBLE_TAP = 300;
 const NOTICEABLE = 300;
+// Answers that fill more of the window than this follow the row, and do not float over it.
+const MOST_COVERED = 0.35;
 const CONTROLS = "#dock button, #question button, #recent button";
 
 let busy = false;
@@ -83,7 +85,8 @@ export function drawCommands() {
 function holdHeight() {
   const area = $("#question");
   const room = innerHeight - area.offsetTop - $("#dock").offsetHeight - 8;
-  $("#dock").classList.toggle("covers", area.offsetHeight > room + 8);
+  const isTall = $("#dock").offsetHeight > MOST_COVERED * innerHeight;
+  $("#dock").className = area.offsetHeight <= room + 8 ? "" : isTall ? "follows" : "covers";
   area.style.minHeight = `${Math.min(area.offsetHeight, room)}px`;
 }
 addEventListener("resize", () => { $("#question").style.minHeight = ""; });
