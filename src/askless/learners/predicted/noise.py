@@ -35,8 +35,15 @@ class Stack:
         return np.asarray(log_softmax(scores @ self.weights + self.intercepts, axis=1))
 
     def posterior(self, log_chances: Floats, labels: Ints) -> Floats:
-        """The chance of each true class, given a row's label too."""
-        return np.asarray(softmax(log_chances + np.log(self.transitions.T[labels]), axis=1))
+        """The chance of each true class, given a row's label too.
+
+        Two classes that truly overlap look like two that are often confused. So each flip's
+        chance is its geometric mean with that of an average flip.
+        """
+        transitions, kept = self.transitions, self.transitions.diagonal()
+        transitions = np.sqrt(transitions * (1 - kept.mean()) / (len(kept) - 1))
+        np.fill_diagonal(transitions, kept)
+        return np.asarray(softmax(log_chances + np.log(transitions.T[labels]), axis=1))
 
 
 def fit_stack(scores: Floats, labels: Ints) -> Stack:

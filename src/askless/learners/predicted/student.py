@@ -57,7 +57,7 @@ class Student:
 
     def log_chances(self, views: Views) -> Floats:
         """Rows × `classes`. For a training row this is not cross-fitted."""
-        return self.stack.log_chances(np.stack([m.scores(views) for m in self.models], axis=2))
+        return self.stack.log_chances(np.dstack([model.scores(views) for model in self.models]))
 
     def ratios(self, log_chances: Floats) -> Ratios:
         top = np.argsort(-log_chances, axis=1, kind="stable")[:, :CONTENDERS]
@@ -89,7 +89,7 @@ class CrossFit:
             survey.views(self._rows), labels, int(stream(seed, "student").integers(2**31))
         )
         models, parts = zip(*fits, strict=True)
-        scores, stacked = np.stack(parts, axis=2), order < STACKED_CELLS // len(classes)
+        scores, stacked = np.dstack(parts), order < STACKED_CELLS // len(classes)
         stack = fit_stack(scores[stacked], labels[stacked])
         self._held_out = stack.log_chances(scores)
         chances = np.exp(self._held_out)

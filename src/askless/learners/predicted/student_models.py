@@ -18,7 +18,8 @@ from askless.features.encode import Views
 from askless.models.geometry import nearest
 from askless.models.kernel import TERM_WEIGHT, _overlaps, laplace
 
-KERNEL_RIDGE, LINEAR_RIDGE = 0.5, 1.0
+# The kernel is fitted twice: for many small classes, and for a few broad and noisy ones.
+KERNEL_RIDGES, LINEAR_RIDGE = (0.4, 4.0), 1.0
 # A kernel fit is cubic in its rows. Beyond ONE_EXPERT of them, k-means cuts cells of about
 # CELL_ROWS, and each cell's expert is fitted to the EXPERT_ROWS that are nearest its centre.
 ONE_EXPERT, CELL_ROWS, EXPERT_ROWS = 4000, 2000, 3000
@@ -28,7 +29,7 @@ FOREST_CELLS = 600_000  # rows × classes, since every node of a tree keeps a co
 
 class Model(Protocol):
     def scores(self, views: Views) -> Floats:
-        """Rows × classes, from about 0 to 1."""
+        """Rows × classes × the variants of this model. A class's lead is at most about 1."""
 
 
 def fit_models(views: Views, labels: Ints, seed: int) -> list[tuple[Model, Floats]]:
@@ -50,24 +51,28 @@ class Expert:
     weights: Floats
 
     def scores(self, views: Views) -> Floats:
-        parts = blocks(len(views), 1024)
-        scores = np.vstack([laplace(views.points[p], self.points) @ self.weights for p in parts])
+        parts, weights = blocks(len(views), 1024), self.weights.reshape(len(self.points), -1)
+        scores = np.vstack([laplace(views.points[part], self.points) @ weights for part in parts])
         if self.terms is not None:
-            scores += TERM_WEIGHT * (views.terms @ (self.terms.T @ self.weights))
-        return scores
+            scores += TERM_WEIGHT * (views.terms @ (self.terms.T @ weights))
+        return scores.reshape(len(views), *self.weights.shape[1:])
 
 
 def _fit_expert(views: Views, targets: Floats) -> tuple[Expert, Floats]:
     """Leave-one-out residuals are the weights over the diagonal of the inverse Gram matrix."""
     gram = laplace(views.points, views.points)
-    np.fill_diagonal(gram, 1 + KERNEL_RIDGE)
+    np.fill_diagonal(gram, 1)
     if views.terms is not None:
         gram += TERM_WEIGHT * _overlaps(views.terms)
-    factor = linalg.cholesky(gram.T, lower=True, overwrite_a=True, check_finite=False)
-    inverse, _ = linalg.get_lapack_funcs("trtri", (factor,))(factor, lower=True, overwrite_c=True)
-    weights = inverse.T @ (inverse @ targets)
-    residuals = weights / np.einsum("ij,ij->j", inverse, inverse)[:, None]
-    return Expert(views.points, views.terms, weights), targets - residuals
+    weights, residuals = np.empty((2, *targets.shape, len(KERNEL_RIDGES)), np.float32)
+    for variant, ridge in enumerate(KERNEL_RIDGES):
+        ridged = gram.copy()
+        ridged.flat[:: len(gram) + 1] += ridge
+        factor = linalg.cholesky(ridged.T, lower=True, overwrite_a=True, check_finite=False)
+        inverse, _ = linalg.lapack.strtri(factor, lower=True, overwrite_c=True)
+        weights[:, :, variant] = solved = inverse.T @ (inverse @ targets)
+        residuals[:, :, variant] = solved / np.einsum("ij,ij->j", inverse, inverse)[:, None]
+    return Expert(views.points, views.terms, weights), targets[:, :, None] - residuals
 
 
 @dataclass(frozen=True)
@@ -79,7 +84,7 @@ class Experts:
 
     def scores(self, views: Views) -> Floats:
         cells = nearest(views.points, self.centres, 1)[:, 0]
-        scores = np.empty((len(views), self.experts[0].weights.shape[1]), np.float32)
+        scores = np.empty((len(views), *self.experts[0].weights.shape[1:]), np.float32)
         for cell in np.unique(cells):
             here = np.flatnonzero(cells == cell)
             scores[here] = self.experts[cell].scores(views[here])
@@ -93,7 +98,7 @@ def _fit_experts(views: Views, targets: Floats, seed: int) -> tuple[Model, Float
     count = min(-(-len(views) // CELL_ROWS), len(distinct))
     centres = KMeans(count, max_iter=20, random_state=seed).fit(distinct).cluster_centers_
     cells = nearest(views.points, centres, 1)[:, 0]
-    experts, held_out = [], np.empty_like(targets)
+    experts, held_out = [], np.empty((*targets.shape, len(KERNEL_RIDGES)), np.float32)
     for cell in track(range(count), "Learning from the cheap labels"):
         distances = np.linalg.norm(views.points - centres[cell], axis=1)
         ranked = np.lexsort((distances, cells != cell))
@@ -115,7 +120,7 @@ class Linear:
     weights: Floats
 
     def scores(self, views: Views) -> Floats:
-        return np.asarray((views.points - self.centre) @ self.weights)
+        return np.asarray((views.points - self.centre) @ self.weights)[:, :, None]
 
 
 def _fit_linear(points: Floats, targets: Floats) -> tuple[Model, Floats]:
@@ -126,7 +131,7 @@ def _fit_linear(points: Floats, targets: Floats) -> tuple[Model, Floats]:
     )
     weights, leverage = solved @ targets, np.einsum("ij,ji->i", centred, solved)
     residuals = (targets - centred @ weights) / (1 - leverage[:, None])
-    return Linear(centre, weights.astype(np.float32)), (targets - residuals).astype(np.float32)
+    return Linear(centre, weights.astype("f4")), (targets - residuals).astype("f4")[:, :, None]
 
 
 @dataclass(frozen=True)
@@ -134,7 +139,7 @@ class Forest:
     forest: Any
 
     def scores(self, views: Views) -> Floats:
-        return np.asarray(self.forest.predict_proba(views.columns), np.float32)
+        return np.asarray(self.forest.predict_proba(views.columns), np.float32)[:, :, None]
 
 
 def _fit_forest(columns: Floats, labels: Ints, seed: int) -> tuple[Model, Floats]:
@@ -142,4 +147,4 @@ def _fit_forest(columns: Floats, labels: Ints, seed: int) -> tuple[Model, Floats
     forest = RandomForestClassifier(
         TREES, min_samples_leaf=3, max_features=0.3, oob_score=True, random_state=seed
     ).fit(columns, labels)
-    return Forest(forest), forest.oob_decision_function_.astype(np.float32)
+    return Forest(forest), forest.oob_decision_function_.astype(np.float32)[:, :, None]
