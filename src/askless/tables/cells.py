@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from askless.errors import InvalidData
 from askless.schema import limits
 
 EXACT_IN_A_FLOAT = 2**53
@@ -89,3 +90,21 @@ def as_text(cells: pl.Series) -> pl.Series:
     return (
         cells.cast(pl.String).str.strip_chars().str.replace_all(r"\r\n?", "\n").str.normalize("NFC")
     )
+
+
+def column_of_pandas(name: str, column: Any) -> pl.Series:
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+        return pl.Series(name, column.to_numpy(), nan_to_null=True)
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "mM":
+        unit = "ns" if "[ns]" in column.dtype.name else "us"  # Polars has no unit of seconds
+        return pl.Series(name, column.dt.as_unit(unit).to_numpy())
+    return column_of(name, column.astype(object).where(column.notna(), None))
+
+
+def frame_of_pandas(data: Any) -> pl.DataFrame:
+    """Column by column, as Polars's own conversion refuses columns of mixed types."""
+    names = [str(name) for name in data.columns]
+    if len(set(names)) < len(names):
+        twice = next(name for name in names if names.count(name) > 1)
+        raise InvalidData(f"The data has several columns named {twice!r}. Rename all but one.")
+    return pl.DataFrame([column_of_pandas(str(name), column) for name, column in data.items()])

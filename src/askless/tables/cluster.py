@@ -1,11 +1,12 @@
 """Runs the same block functions on the workers of a Dask cluster."""
 
+import operator
 import sys
 import threading
 import time
 import warnings
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from functools import partial
 from typing import Any
 from uuid import uuid4
 
-from askless.base.tasks import Call, Runner, Submit, itself
+from askless.base.executor import Call, Runner, Submit, given, itself
 from askless.errors import AsklessError, InvalidOption
 
 #: Seconds to wait for the scheduler, and for a cluster without workers to get one.
@@ -67,12 +68,9 @@ class Cluster(Runner):
         from distributed import KilledWorker
 
         def submit(task: Call) -> "_Pending":
-            partitions: list[Any] = []
-            run = partial(_run, _portable(task, partitions))
+            lazy = _delayed(Call(operator.call, [shared, task]))
             with _quietly():
-                inputs = [client.compute(part, optimize_graph=False) for part in partitions]
-                future = client.submit(run, shared, *inputs, key=f"askless-{uuid4().hex}")
-            return _Pending(future, client)
+                return _Pending(client.compute(lazy, optimize_graph=False), client)
 
         if client.status != "running":
             raise AsklessError(f"The Dask scheduler is out of reach. {RESUME}")
@@ -137,21 +135,11 @@ class _Pending:
         self.future.release()
 
 
-def _portable(task: Any, partitions: list[Any]) -> Call | int:
-    """The task with this process's share done, and numbers in place of Dask's partitions."""
+def _delayed(task: Any) -> Any:
+    """The task as a Dask graph, with this process's share of it already computed."""
+    from dask.delayed import delayed
+
     if not isinstance(task, Call):
-        partitions.append(task)
-        return len(partitions) - 1
-    if task.here:
-        return Call(partial(itself, task.compute()))
-    return Call(task.function, [_portable(value, partitions) for value in task.inputs])
-
-
-def _run(task: Call | int, function: Callable[[Any], Any], *partitions: Any) -> Any:
-    return function(_value(task, partitions))
-
-
-def _value(task: Call | int, partitions: Sequence[Any]) -> Any:
-    if isinstance(task, int):
-        return partitions[task]
-    return task.function(*(_value(value, partitions) for value in task.inputs))
+        return task
+    task = given(task.compute()) if task.here else task
+    return delayed(task.function, name=f"askless-{uuid4().hex}")(*map(_delayed, task.inputs))

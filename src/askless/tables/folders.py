@@ -8,8 +8,8 @@ import numpy as np
 from xxhash import xxh3_64
 
 from askless.base.arrays import Hashes, blocks
+from askless.base.executor import Runner, given
 from askless.base.progress import track
-from askless.base.tasks import Runner, given
 from askless.errors import InvalidData
 
 IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff")

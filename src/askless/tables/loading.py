@@ -15,10 +15,11 @@ from scipy import sparse
 from askless.errors import InvalidData
 from askless.schema import limits
 from askless.tables import cells, files, folders
+from askless.tables.dask import from_dask
 from askless.tables.grid import Grid
 from askless.tables.parquet import read_parquet
 from askless.tables.stored import Stamp, Stored
-from askless.tables.table import IMAGE_COLUMN, Table, column_of_pandas
+from askless.tables.table import IMAGE_COLUMN, Table
 
 
 def load(data: Any, scheduler: str | None = None, *, encoding: str | None = None) -> Table:
@@ -51,12 +52,10 @@ def load(data: Any, scheduler: str | None = None, *, encoding: str | None = None
     elif isinstance(data, Stored):
         table = Table(name, data, path=path, stored=data)
     elif hasattr(data, "to_delayed") and hasattr(data, "ndim"):
-        from askless.tables.partitions import from_dask
-
         table = from_dask(data, scheduler)
     elif pandas and isinstance(data, pandas.DataFrame):
         limits.check_columns(data.shape[1], name)
-        table = Table(name, frame_of_pandas(data), pandas=data.copy(deep=False))
+        table = Table(name, cells.frame_of_pandas(data), pandas=data.copy(deep=False))
     elif sparse.issparse(data):
         table = Table(name, pl.DataFrame(), sparse.csr_matrix(data, dtype=np.float64, copy=True))
         table.matrix.sum_duplicates()  # type: ignore[union-attr]
@@ -124,12 +123,3 @@ def _from_sequence(data: Any, name: str, path: Path | None) -> Table:
     return Table(
         name, pl.DataFrame([cells.column_of(*item) for item in columns.items()]), path=path
     )
-
-
-def frame_of_pandas(data: Any) -> pl.DataFrame:
-    """Column by column, as Polars's own conversion needs PyArrow and refuses mixed columns."""
-    names = [str(name) for name in data.columns]
-    if len(set(names)) < len(names):
-        twice = next(name for name in names if names.count(name) > 1)
-        raise InvalidData(f"The data has several columns named {twice!r}. Rename all but one.")
-    return pl.DataFrame([column_of_pandas(str(name), column) for name, column in data.items()])

@@ -7,8 +7,8 @@ from typing import TypeVar
 import numpy as np
 
 from askless.base.arrays import Ints
+from askless.base.executor import Call
 from askless.base.progress import track
-from askless.base.tasks import Call
 from askless.tables.cluster import runner_for
 from askless.tables.stored import Rows, by_home, joined
 from askless.tables.table import Table

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from askless.base.arrays import Ints
-from askless.base.tasks import Call, Runner, itself
+from askless.base.executor import Call, Runner, itself
 from askless.errors import InvalidData
 
 Rows: TypeAlias = Any  # a Polars frame or a NumPy array

@@ -13,10 +13,10 @@ import polars as pl
 from scipy import sparse
 
 from askless.base.arrays import Hashes, Ints, Matrix, blocks
-from askless.base.tasks import Call, Runner
+from askless.base.executor import Call, Runner
 from askless.errors import InvalidData, InvalidOption
 from askless.schema.spellings import Spellings
-from askless.tables import cells, files
+from askless.tables import cells
 from askless.tables.grid import Grid
 from askless.tables.stored import Rows, Stamp, Stored
 
@@ -121,7 +121,7 @@ class Table:
         levels: list[pl.Series] = []
         for number, name in enumerate(self.pandas.index.names):
             values = self.pandas.index.get_level_values(number).to_series()
-            level = column_of_pandas("index", values)
+            level = cells.column_of_pandas("index", values)
             name = str(name or "index")
             while name in self.frame.columns or any(name == other.name for other in levels):
                 name += "_"
@@ -197,7 +197,7 @@ class Table:
 
 
 def _read_npy(stamp: Stamp, positions: Ints) -> Matrix:
-    array = files.read(path := stamp.checked())
+    array = np.load(path := stamp.checked(), mmap_mode="r")
     return Table(str(path), pl.DataFrame(), array.reshape(len(array), -1)).dense(positions)
 
 
@@ -209,12 +209,3 @@ def _mapping(array: Any) -> mmap.mmap | None:
             return array.base if is_large and array.mode != "c" and os.name == "posix" else None
         array = array.base
     return None
-
-
-def column_of_pandas(name: str, column: Any) -> pl.Series:
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
-        return pl.Series(name, column.to_numpy(), nan_to_null=True)
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "mM":
-        unit = "ns" if "[ns]" in column.dtype.name else "us"  # Polars has no unit of seconds
-        return pl.Series(name, column.dt.as_unit(unit).to_numpy())
-    return cells.column_of(name, column.astype(object).where(column.notna(), None))

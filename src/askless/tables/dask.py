@@ -9,11 +9,11 @@ import numpy as np
 import polars as pl
 
 from askless.base.arrays import Ints
-from askless.base.tasks import Call, itself
+from askless.base.executor import Call, itself
 from askless.errors import InvalidData
 from askless.tables import hashing
+from askless.tables.cells import frame_of_pandas
 from askless.tables.cluster import runner_for
-from askless.tables.loading import frame_of_pandas, load
 from askless.tables.stored import Rows, Stored, common_schema, conformed
 from askless.tables.table import Table
 
@@ -35,16 +35,16 @@ def from_dask(data: Any, scheduler: str | None) -> Table:
     data = data.reshape(len(data), int(np.prod(data.shape[1:])))
     if not data.size:
         return Table(NAME, pl.DataFrame())
-    parts = _separately(data.rechunk({1: -1}).to_delayed().ravel())
-    marks = _on_each(_mark, parts, scheduler)
-    pieces = [partial(_piece, *pair, None, None) for pair in zip(parts, marks, strict=True)]
-    stored = Stored(pieces, [rows for rows, _ in marks], [])
+    parts = _culled(data.rechunk({1: -1}).to_delayed().ravel())
+    prints = _on_each(_fingerprint, parts, scheduler)
+    pieces = [partial(_piece, *pair, None, None) for pair in zip(parts, prints, strict=True)]
+    stored = Stored(pieces, [rows for rows, _ in prints], [])
     return Table(NAME, pl.DataFrame(), data, stored=stored, is_dask=True)
 
 
 def _from_frame(data: Any, scheduler: str | None) -> Table:
-    parts = _separately(data.to_delayed())
-    marks, tops, indexes = zip(*_on_each(_describe, parts, scheduler), strict=True)
+    parts = _culled(data.to_delayed())
+    prints, tops, indexes = zip(*_on_each(_describe, parts, scheduler), strict=True)
     index, key = indexes[0].append(list(indexes[1:])), None
     schema = dict(common_schema(tops, NAME))
     # Partitions that were read from files each count from 0, and such an index names no row.
@@ -53,12 +53,12 @@ def _from_frame(data: Any, scheduler: str | None) -> Table:
         while key in schema:
             key += "_"
         schema = {key: frame_of_pandas(index.to_frame()).dtypes[0], **schema}
-    pieces = [partial(_piece, *pair, schema, key) for pair in zip(parts, marks, strict=True)]
-    stored = Stored(pieces, [rows for rows, _ in marks], list(schema))
+    pieces = [partial(_piece, *pair, schema, key) for pair in zip(parts, prints, strict=True)]
+    stored = Stored(pieces, [rows for rows, _ in prints], list(schema))
     return Table(NAME, stored, stored=stored, key=key, is_dask=True)
 
 
-def _separately(parts: Sequence[Any]) -> list[Any]:
+def _culled(parts: Sequence[Any]) -> list[Any]:
     """Each with only its own share of the graph, which is sent anew with every task."""
     from dask.delayed import Delayed
     from dask.optimization import cull
@@ -73,36 +73,39 @@ def _on_each(function: Callable[[Any], Any], parts: list[Any], scheduler: str | 
 
 
 def _describe(part: Any) -> tuple[tuple[int, bytes], pl.DataFrame, Any]:
-    return _mark(part), frame_of_pandas(part).clear(), part.index.to_flat_index()
+    return _fingerprint(part), frame_of_pandas(part).clear(), part.index.to_flat_index()
 
 
-def _mark(part: Any) -> tuple[int, bytes]:
+def _fingerprint(part: Any) -> tuple[int, bytes]:
     """A partition's size, and the hashes of a few of its rows."""
     if not hasattr(part, "iloc") and not isinstance(part, np.ndarray):
         raise InvalidData(f"A Dask array's chunks must be NumPy arrays, not {type(part).__name__}.")
     if not len(part):
         return 0, b""
     spots = np.linspace(0, len(part) - 1, SPOT_CHECKS).astype(int)
-    table = load(part.iloc[spots] if hasattr(part, "iloc") else part[spots])
+    if hasattr(part, "iloc"):
+        table = Table(NAME, frame_of_pandas(part.iloc[spots]))
+    else:
+        table = Table(NAME, pl.DataFrame(), part[spots])
     return len(part), hashing.contents(table, table.frame.columns).tobytes()
 
 
 def _piece(
     part: Any,
-    mark: tuple[int, bytes],
+    seen: tuple[int, bytes],
     schema: dict[str, Any] | None,
     key: str | None,
     rows: Ints,
     columns: Sequence[str],
 ) -> Call:
     wanted = None if schema is None else {name: schema[name] for name in columns}
-    return Call(partial(_read, mark, wanted, key, rows), [part])
+    return Call(partial(_read, seen, wanted, key, rows), [part])
 
 
 def _read(
-    mark: tuple[int, bytes], wanted: dict[str, Any] | None, key: str | None, rows: Ints, part: Any
+    seen: tuple[int, bytes], wanted: dict[str, Any] | None, key: str | None, rows: Ints, part: Any
 ) -> Rows:
-    if _mark(part) != mark:
+    if _fingerprint(part) != seen:
         raise InvalidData(
             "A Dask partition gave other rows, or another order, when it was computed again, so "
             "answers could land on the wrong rows. Write the data to Parquet, and pass that folder."
