@@ -11,7 +11,6 @@ from sklearn.neighbors import KNeighborsClassifier
 import askless
 from askless.pool.predictions import Coded
 from askless.results.overview import remarks
-from askless.tables import delimited
 from tests.goals.test_pick import NAMES, models, table
 from tests.helpers import answer, blobs
 
@@ -140,11 +139,3 @@ def test_text_predictions_are_coded_whatever_their_number(classes):
     cells = pl.Series([None, *map(str, range(classes))] * 2, dtype=pl.String)
     coded = Coded.of(cells)
     assert coded.values.gather(coded.places).to_list() == cells.to_list()
-
-
-@pytest.mark.parametrize("block", [1, 2, 7, 1000])
-def test_a_quoted_cell_may_span_the_blocks_of_a_csv(block, tmp_path, monkeypatch):
-    monkeypatch.setattr(delimited, "BLOCK", block)
-    (file := tmp_path / "rows.csv").write_bytes(b'text,kind\n"x,\n,""y""",p,\nz,"q,r"\n')
-    grid = delimited.read_delimited(file)
-    assert (grid.frame.rows(), grid.lines.tolist()) == ([('x,\n,"y"', "p"), ("z", "q,r")], [2, 4])

@@ -13,7 +13,6 @@ import askless
 from askless import InvalidAnswer, InvalidData, InvalidOption, Job
 from askless.exchange import read_answers, write_questions
 from askless.schema import limits
-from askless.tables import sheet_xml
 from askless.tables.loading import load
 from tests.tables.test_files import SAVERS
 
@@ -57,9 +56,8 @@ def test_a_sheet_is_never_cut_short(tmp_path, monkeypatch):
     assert list(tmp_path.iterdir()) == []
 
 
-def test_a_sheet_is_measured_across_chunks_and_before_it_is_unpacked(tmp_path, monkeypatch):
+def test_a_sheet_is_measured_before_it_is_unpacked(tmp_path, monkeypatch):
     pd.DataFrame(np.eye(3)).to_excel(path := tmp_path / "a.xlsx", index=False, startrow=10)
-    monkeypatch.setattr(sheet_xml, "CHUNK", 300)
     monkeypatch.setattr(limits, "EMPTY_CELLS", 30)
     assert len(load(path)) == 3
     for limit, value, cause in (

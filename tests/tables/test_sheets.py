@@ -248,7 +248,7 @@ def test_nothing_is_written_over_the_jobs_files_through_a_link(tmp_path, target,
     ("old", "new", "cause"),
     [
         (r'<dimension ref="\w+:\w+"', '<dimension ref="A1:XFD1048576"', None),
-        (r'uniqueCount="\d+"', 'uniqueCount="4000000000"', "claims 4,000,000,000 texts"),
+        (r'uniqueCount="\d+"', 'uniqueCount="4000000000"', None),
         ("</sheetData>", f'<row r="999999">{"<c><v>1</v></c>" * 99}</row></sheetData>', "99 and"),
     ],
     ids=["dimension", "texts", "unplaced"],
@@ -272,7 +272,7 @@ def test_a_far_cell_is_refused_and_far_formatting_is_not(tmp_path):
             page.write_column(0, 0, ["a", 1, 2])
             page.write(9999, 16_383, far, book.add_format({"bold": True}))
     assert len(load(tmp_path / "style.xlsx")) == 2
-    with pytest.raises(InvalidData, match="column 16,384 and row 10,000"):
+    with pytest.raises(InvalidData, match="163840000 cells.*Delete the stray cells"):
         load(tmp_path / "cell.xlsx")
 
 

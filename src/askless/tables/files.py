@@ -14,8 +14,8 @@ import polars as pl
 
 from askless.errors import InvalidData, InvalidOption
 from askless.schema import limits
-from askless.tables import cells, workbook
-from askless.tables.delimited import read_delimited, read_text
+from askless.tables import cells, xlsx
+from askless.tables.csv import read_csv, read_text
 from askless.tables.parquet import read_parquet, write_parquet
 
 #: What SQLite and the cache keep beside a job file.
@@ -41,9 +41,9 @@ def _read_jsonl(path: Path, encoding: str | None) -> pl.DataFrame:
 
 
 READERS: dict[str, Callable[[Path, str | None], Any]] = {
-    ".csv": read_delimited,
-    ".tsv": read_delimited,
-    ".xlsx": lambda path, _: workbook.read_workbook(path),
+    ".csv": read_csv,
+    ".tsv": read_csv,
+    ".xlsx": lambda path, _: xlsx.read_xlsx(path),
     ".parquet": lambda path, _: read_parquet(path.parent, [path]),
     ".jsonl": _read_jsonl,
     ".ndjson": _read_jsonl,
@@ -97,7 +97,7 @@ def _join_xlsx(parts: Iterator[pl.DataFrame], path: Path, mixed: Mixed) -> None:
     while rows <= limits.SHEET_ROWS and (part := next(parts, None)) is not None:
         frames.append(part)
         rows += len(part)
-    workbook.write_workbook(pl.concat(frames), path, mixed)
+    xlsx.write_xlsx(pl.concat(frames), path, mixed)
 
 
 #: For each format: how a block of rows is encoded, and how the blocks are joined in a file.

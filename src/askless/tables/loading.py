@@ -14,7 +14,7 @@ from scipy import sparse
 
 from askless.errors import InvalidData
 from askless.schema import limits
-from askless.tables import cells, files, folders
+from askless.tables import cells, files, folders, xlsx
 from askless.tables.dask import from_dask
 from askless.tables.grid import Grid
 from askless.tables.parquet import read_parquet
@@ -86,6 +86,9 @@ def earlier_readings(table: Table) -> Iterator[Table]:
         for encoding in ("utf-8", "cp1252"):
             with suppress(InvalidData):
                 yield load(table.path, encoding=encoding)
+    if table.path is not None and table.path.suffix.lower() == ".xlsx":
+        grid = xlsx.read_xlsx(table.path, legacy=True)
+        yield replace(table, frame=grid.frame, grid=grid)
 
 
 def _from_columns(columns: dict[Any, Any], pandas: Any) -> Any:
