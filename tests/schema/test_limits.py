@@ -1,5 +1,6 @@
 """Past a limit, input is refused with the limit named, and nothing is lost."""
 
+import gzip
 import json
 from pathlib import Path
 
@@ -25,7 +26,8 @@ def test_the_manual_lists_every_limit():
 
 @pytest.mark.parametrize("suffix", SAVERS)
 @pytest.mark.parametrize(
-    ("limit", "cause"), [("CELL", "row 2, column 'b': the cell has 3 "), ("COLUMNS", "3 columns")]
+    ("limit", "cause"),
+    [("CELL", "(row 2|line [235]), column 'b': the cell has 3 "), ("COLUMNS", "3 columns")],
 )
 def test_every_format_has_the_same_limits(tmp_path, monkeypatch, suffix, limit, cause):
     path = tmp_path / f"in.{suffix}"
@@ -46,6 +48,13 @@ def test_wide_input_is_refused_before_its_columns_are_built(tmp_path):
             Job(data)
     with pytest.raises(InvalidData, match="limit for an array"):
         Job(sparse.csr_matrix((2, 2**40)))
+
+
+def test_a_gzipped_file_is_not_unpacked_past_the_limit(tmp_path, monkeypatch):
+    (tmp_path / "a.csv.gz").write_bytes(gzip.compress(b"a\n" * 1000))
+    monkeypatch.setattr(limits, "UNPACKED_BYTES", 1999)
+    with pytest.raises(InvalidData, match="more than 1,999 bytes"):
+        load(tmp_path / "a.csv.gz")
 
 
 def test_a_sheet_is_never_cut_short(tmp_path, monkeypatch):

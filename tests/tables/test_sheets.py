@@ -73,7 +73,7 @@ def test_a_space_may_stand_before_a_quoted_cell(tmp_path):
 
 
 def test_a_header_of_numbers_is_pointed_out(tmp_path, caplog):
-    load(saved(tmp_path, "1.5,2\n3,4\n"))
+    assert load(saved(tmp_path, "2019,2020\n3,4\n")).frame.columns == ["2019", "2020"]
     assert "is taken for the header" in caplog.text
 
 
@@ -272,7 +272,7 @@ def test_a_far_cell_is_refused_and_far_formatting_is_not(tmp_path):
             page.write_column(0, 0, ["a", 1, 2])
             page.write(9999, 16_383, far, book.add_format({"bold": True}))
     assert len(load(tmp_path / "style.xlsx")) == 2
-    with pytest.raises(InvalidData, match="163840000 cells.*Delete the stray cells"):
+    with pytest.raises(InvalidData, match=r"163840000 cells.*Delete the stray cells"):
         load(tmp_path / "cell.xlsx")
 
 

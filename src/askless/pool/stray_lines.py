@@ -30,9 +30,11 @@ LEAST_ROWS, LAST_ROWS = 3, 3
 
 def refuse_strays(grid: Grid, rows: Ints, name: str) -> None:
     """Only `rows` are held against the file, so that a job goes on with the rows that it has."""
-    for row, what, way_out in _strays(grid.whole()):
+    if grid.syntax != "cells" or grid.lines is None:
+        return
+    for row, what, way_out in _strays(grid.frame):
         if row in rows:
-            cells = ", ".join(filter(None, _cells(grid.whole(), row)))
+            cells = ", ".join(filter(None, _cells(grid.frame, row)))
             raise InvalidData(
                 f"{name}, line {grid.lines[row]} ({cells:.60}) looks like {what}, not a row to "
                 f"label. Delete it{way_out}."

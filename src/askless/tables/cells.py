@@ -15,7 +15,10 @@ from askless.schema import limits
 
 EXACT_IN_A_FLOAT = 2**53
 #: What a spreadsheet shows where a formula failed. None of them is a label.
-ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
+ERRORS = (
+    *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"),
+    *("#FIELD!", "#BLOCKED!", "#CONNECT!", "#BUSY!", "#UNKNOWN!", "#PYTHON!", "#GETTING_DATA"),
+)
 MISSING = ["", "na", "n/a", "nan", "null", "none", "?", "-", ".", *map(str.lower, ERRORS)]
 #: What a spreadsheet would run. A number, or a sign by itself, is harmless.
 FORMULA = re.compile(
@@ -44,10 +47,15 @@ def column_of(name: str, cells: Iterable[Any]) -> pl.Series:
     return pl.Series(name, [_spelled(value) for value in values], dtype=pl.String)
 
 
-def frame_of(rows: Sequence[dict[Any, Any]], source: object = "The data") -> pl.DataFrame:
+def columns_of(rows: Sequence[dict[Any, Any]], source: object) -> dict[str, list[Any]]:
     names = dict.fromkeys(name for row in rows for name in row)
     limits.check_columns(len(names), source)
-    return pl.DataFrame([column_of(str(name), (row.get(name) for row in rows)) for name in names])
+    return {name: [row.get(name) for row in rows] for name in names}
+
+
+def frame_of(rows: Sequence[dict[Any, Any]], source: object = "The data") -> pl.DataFrame:
+    columns = columns_of(rows, source)
+    return pl.DataFrame([column_of(str(name), values) for name, values in columns.items()])
 
 
 def defused(text: str) -> str:
@@ -75,11 +83,22 @@ def _spelled(value: Any) -> str | None:
 def spelled_out(frame: pl.DataFrame, *, nested: bool) -> pl.DataFrame:
     """Durations, bytes and, if `nested`, lists and objects as text, for formats without them."""
     return frame.with_columns(
-        pl.Series(column.name, [_spelled(value) for value in column.to_list()], dtype=pl.String)
+        spelled(column)
         for column in frame.get_columns()
         if column.dtype in (pl.Duration, pl.Binary, pl.Object)
         or (nested and column.dtype.is_nested())
     )
+
+
+def spelled(column: pl.Series) -> pl.Series:
+    """Cells as text, with lists and objects in JSON."""
+    dtype = column.dtype
+    is_vector = isinstance(dtype, pl.List | pl.Array) and dtype.inner in (pl.Float32, pl.Float64)
+    # Polars encodes vectors ten times as fast as Python, but writes NaN and infinity as null.
+    if is_vector and column.explode().is_finite().all():
+        text = column.to_frame("").to_struct(column.name).struct.json_encode()
+        return text.str.strip_prefix('{"":').str.strip_suffix("}").replace("null", None)
+    return pl.Series(column.name, map(_spelled, column.to_list()), dtype=pl.String)
 
 
 def as_text(cells: pl.Series) -> pl.Series:

@@ -1,80 +1,81 @@
-"""Reads CSV and TSV files, with every cell kept as the text that it is.
+"""Reads and writes CSV and TSV files, with every cell kept as the text that it is.
 
 Polars parses the cells. The dialect and the quotes are settled here first: DuckDB's sniffer lost
-rows in files with stray quotes or one column, and the standard library took six times as long.
+rows in files with stray quotes or one column, and the standard library took three times as long.
 """
 
 import csv
 import io
+import logging
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-from charset_normalizer import from_bytes
 
 from askless.base.arrays import Ints
+from askless.base.text import counted
 from askless.errors import InvalidData
 from askless.schema import limits
-from askless.tables.grid import (
-    SAMPLE_RECORDS,
-    Grid,
-    Records,
-    filled_rows,
-    header_position,
-    heads_figures,
-    names_of,
-)
+from askless.tables import cells
+from askless.tables.grid import SAMPLE_RECORDS, Grid, Records, find_header, grid_of, heads_figures
+from askless.tables.text import format_of
+
+log = logging.getLogger("askless")
 
 SEPARATORS = ",;\t|"
+#: Stands for the separator of a file with one column: a control character that no text holds.
+NO_SEPARATOR = "\x1f"
 SAMPLE_CHARACTERS = 1_000_000
-LINE_END = r"\r\n?|\n"
 STATED_SEPARATOR = re.compile(rf'(?i)"?sep=([{SEPARATORS}])"?[{SEPARATORS} ]*(?:\r\n?|\n)')
+LINE_END = r"\r\n?|\n"
 RECORD = r'[^"\n]*(?:"[^"]*"[^"\n]*)*\n'
-QUOTED = r'"[^"]*(?:""[^"]*)*"'
 
 
-def read_text(path: Path, encoding: str | None = None) -> str:
-    if encoding is not None:
-        return path.read_bytes().decode(encoding).removeprefix("\ufeff")
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    match = from_bytes(path.read_bytes(), cp_isolation=encodings, threshold=1.0).best()
-    if match is None:
-        raise InvalidData(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
-    return str(match)
-
-
-def read_csv(path: Path, encoding: str | None = None) -> Grid:
-    text = read_text(path, encoding)
+def read_csv(text: str, path: Path, *, legacy: bool = False) -> Grid:
+    """With `legacy`, rows are lost and merged where version 0.1 did so."""
     if stated := STATED_SEPARATOR.match(text):
         separator, text = stated[1], "\n" + text[stated.end() :]
     else:
-        separator = _separator(text[:SAMPLE_CHARACTERS], path)
-    records, lines = _records(_strict(text, separator, path))
+        separator = _separator(text[:SAMPLE_CHARACTERS], path, legacy)
+    records, lines, strays = _records(text, separator, "")
+    header, start = _header(records, separator, path, legacy)
+    if not legacy and _merges_rows(text, lines[start:], separator, len(header), path):
+        first = lines[start]
+        records, lines, strays = _records(text, separator, rf"{re.escape(separator)}\r\n")
+        start = int(np.searchsorted(lines, first))
     del text
-    widths = records.str.replace_all('"[^"]*"', "").str.count_matches(separator, literal=True) + 1
-    limits.check_columns(int(widths[:SAMPLE_RECORDS].to_numpy().max()), path)
-    top = list(islice(_filled(records, separator), SAMPLE_RECORDS))
-    if not top:
-        raise InvalidData(f"{path} is empty: it has no header and no rows.")
-    at, header = top[header_position([cells for _, cells in top], path)]
-    limits.check_columns(len(header), path)
-    longer = (widths[at:] > len(header)).arg_true() + at
-    for row, cells in zip(longer, _split(records[longer], separator), strict=True):
-        if "".join(cells[len(header) :]).strip():
-            raise InvalidData(
-                f"{path}, line {lines[row]}: {len(cells)} cells, but the header has "
-                f"{len(header)}. Put double quotes around any cell that holds {separator!r}."
-            )
-    body = _frame(records[at + 1 :], separator, len(header))
-    filled = filled_rows(body)
-    columns = body.filter(filled).get_columns()
-    names = names_of(header, columns, path)
-    frame = pl.DataFrame([columns[place].alias(name) for place, name in names.items()])
-    return Grid(frame, lines[at + 1 :][filled.to_numpy()], ";" if separator == ";" else ",")
+    records, lines = records[start:], lines[start:-1]
+    _check_widths(records, lines, strays, separator, len(header), path)
+    body = _frame(records, separator, len(header))
+    filled = _filled_rows(body)
+    if len(header) == 1 and len(gaps := filled[: filled.arg_true().max()].not_().arg_true()):
+        empty = counted(len(gaps), "empty row")
+        log.warning("%s: %s left out, from line %d on.", path, empty, lines[gaps[0]])
+    columns, lines = body.filter(filled).get_columns(), lines[filled.to_numpy()]
+    return grid_of(header, columns, lines, path, separator=";" if separator == ";" else ",")
+
+
+def read_lines(text: str, path: Path) -> Grid:
+    """A table if most lines have the same number of tabs, as Excel saves it. Else a row a line."""
+    if _evenness(text[:SAMPLE_CHARACTERS], "\t")[0]:
+        return read_csv(text, path)
+    frame = pl.DataFrame({"text": re.split(LINE_END, text)})
+    filled = _filled_rows(frame)
+    return Grid(frame.filter(filled), np.flatnonzero(filled) + 1)
+
+
+def encode_csv(frame: pl.DataFrame, header: Sequence[str] | None, separator: str = ",") -> bytes:
+    buffer = io.BytesIO()
+    if header is not None:  # as a row, since its names may repeat
+        names = pl.DataFrame([list(header)], orient="row")
+        names.write_csv(buffer, separator=separator, include_header=False)
+    frame = cells.spelled_out(frame, nested=True)
+    frame.write_csv(buffer, separator=separator, include_header=False)
+    return buffer.getvalue()
 
 
 def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
@@ -82,68 +83,120 @@ def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
     return csv.reader(lines, delimiter=separator)
 
 
-def _filled(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
-    """Each record that is not blank, with its position."""
-    records = enumerate(_split(lines, separator))
-    return ((at, cells) for at, cells in records if any(map(str.strip, cells)))
+def _sample(text: str, separator: str) -> Records:
+    records = islice(_split(io.StringIO(text, newline=""), separator), SAMPLE_RECORDS)
+    return [record for record in records if record] or [[""]]
 
 
-def _separator(text: str, path: Path) -> str:
+def _evenness(text: str, separator: str) -> tuple[float, bool, int]:
+    """The share of records with the commonest width, if most have it; then two tie-breakers."""
+    widths = list(map(len, _sample(text, separator)))
+    width, count = Counter(widths).most_common(1)[0]
+    share = count / len(widths) if width > 1 else 0
+    return (share if share > 0.5 else 0), widths[0] == width > 1, width
+
+
+def _separator(text: str, path: Path, legacy: bool) -> str:
     """The separator that splits the most records into the same number of cells."""
-
-    def sample(separator: str) -> Records:
-        records = islice(_split(io.StringIO(text, newline=""), separator), SAMPLE_RECORDS)
-        return [cells for cells in records if cells] or [[""]]
-
-    def evenness(separator: str) -> tuple[float, bool, int]:
-        widths = list(map(len, sample(separator)))
-        width, count = Counter(widths).most_common(1)[0]
-        share = count / len(widths) if width > 1 else 0
-        return (share if share > 0.5 else 0), widths[0] == width > 1, width
-
-    usual = "\t" if path.suffix.lower() == ".tsv" else ","
-    best = max(usual + SEPARATORS, key=evenness)
-    # One word with rows right under it names a single column, unless a header follows it.
-    if re.match(r"\w+\r?\n[^\r\n]", text) and not heads_figures(sample(best)[1:] or [[""]]):
-        return usual
-    return best
+    usual = "," if format_of(path) == ".csv" else "\t"
+    best = max(usual + SEPARATORS, key=lambda separator: _evenness(text, separator))
+    # A name with rows right under it heads a single column, unless a header follows it.
+    name = re.match(r'("?[\w ?]+"?)\r?\n[^\r\n]', text)
+    if not name or heads_figures(_sample(text, best)[1:] or [[""]]):
+        return best
+    is_prose = 2 * text.count(f"{best} ") > text.count(best)
+    if is_prose and not legacy:
+        return NO_SEPARATOR
+    return usual if re.fullmatch(r"\w+", name[1]) else best
 
 
-def _strict(text: str, separator: str, path: Path) -> str:
-    """The same cells in strict CSV, outside of which Polars's reader is undefined.
+def _records(text: str, separator: str, barred: str) -> tuple[pl.Series, Ints, Ints]:
+    """The records as strict CSV, outside of which Polars's reader is undefined.
 
-    Spreadsheets also read a quote inside a cell (5" disk) and a lone carriage return. People put a
-    space before a quoted cell.
+    Also the line on which each starts (and one more), and the lines with a stray opening quote.
+    Such a quote is text, like one inside a cell (5" disk). A lone carriage return ends a line,
+    and a space may stand before a quoted cell. No quoted cell holds a `barred` character.
     """
-    if '"' not in text and ("\r" not in text or text.count("\r") == text.count("\r\n")):
-        return text
-    mark = re.escape(separator)
-    end, spaced = rf"(?:{mark}|\r\n?|\n|\Z)", rf'(?="[^"]*[{mark}\r\n]){QUOTED}'
-    # Cells are passed over in long runs, so that only odd ones cost a step in Python.
-    sound = rf'(?:[^"\r]*(?:[{mark}\n]|\r\n|\Z)|{QUOTED}(?:[{mark}\n]|\r\n|\Z)){{1,1000}}'
-    odd = rf'(?:({QUOTED})| +({spaced})|((?!")[^{mark}\r\n]*))({end})'
+    mark, strays = re.escape(separator), []
+    quoted = rf'"[^"{barred}]*(?:""[^"{barred}]*)*"'
+    end, spaced = rf"(?:{mark}|\r\n?|\n|\Z)", rf'(?="[^"]*[{mark}\r\n]){quoted}'
+    # Sound cells are passed over in long runs, so that only odd ones cost a step in Python.
+    sound = rf'(?:[^"\r]*(?:[{mark}\n]|\r\n|\Z)|{quoted}(?:[{mark}\n]|\r\n|\Z)){{1,1000}}'
+    odd = rf"(?:({quoted})| +({spaced})|([^{mark}\r\n]*))({end})"
 
     def mended(match: re.Match[str]) -> str:
         if match[1] is not None:
             return match[1]
-        if match[5] is None:
-            line = len(re.findall(LINE_END, text[: match.start()])) + 1
-            raise InvalidData(
-                f"{path}, line {line}: a cell that opens with a double quote must close with one, "
-                "and double any quote inside it."
-            )
+        if (match[4] or "").startswith('"'):
+            strays.append(match.start())
         cell = match[2] or match[3] or '"' + match[4].replace('"', '""') + '"'
         return cell + (separator if match[5] == separator else "\n")
 
-    return re.sub(rf'({sound})|{odd}|"', mended, text)
+    if '"' in text or ("\r" in text and text.count("\r") > text.count("\r\n")):
+        strict = re.sub(rf"({sound})|{odd}", mended, text)
+        records = pl.Series([strict + "\n"]).str.extract_all(RECORD)[0]
+    else:
+        records = pl.Series([text + "\n"]).str.split("\n", inclusive=True)[0]
+    heights = records.str.count_matches(LINE_END).to_numpy().astype(np.int64)
+    ends = [match.start() for match in re.finditer(LINE_END, text)] if strays else []
+    return records, np.append(0, heights).cumsum() + 1, np.searchsorted(ends, strays) + 1
 
 
-def _records(text: str) -> tuple[pl.Series, Ints]:
-    """The records of strict CSV, and the line on which each starts."""
-    whole = pl.Series([text + "\n"]).str
-    records = (whole.extract_all(RECORD) if '"' in text else whole.split("\n", inclusive=True))[0]
-    heights = records.str.count_matches(LINE_END).cast(pl.Int64).to_numpy()
-    return records, np.cumsum(heights) - heights + 1
+def _header(
+    records: pl.Series, separator: str, path: Path, legacy: bool
+) -> tuple[Sequence[str], int]:
+    """The names, and the record with which the rows start."""
+    filled = (pair for pair in enumerate(_split(records, separator)) if "".join(pair[1]).strip())
+    if not (top := dict(islice(filled, SAMPLE_RECORDS))):
+        raise InvalidData(f"{path} is empty: it has no header and no rows.")
+    limits.check_columns(max(map(len, top.values())), path)
+    header, first = find_header(list(top.values()), path, legacy=legacy)
+    return header, list(top)[first - 1] + 1 if first else 0
+
+
+def _merges_rows(text: str, lines: Ints, separator: str, width: int, path: Path) -> bool:
+    """Whether quoted cells span lines, though each line from `lines[0]` on is a whole row."""
+    if width == 1 or not len(spanning := np.flatnonzero(np.diff(lines) > 1)):
+        return False
+    plain = islice(io.StringIO(text, newline=""), lines[0] - 1, None)
+    if any(line.count(separator) != width - 1 for line in plain if line.strip()):
+        return False
+    if (separator, width) != (",", 2):
+        return True
+    # A real cell may well have one comma on each further line, as an address does.
+    log.warning(
+        "%s, line %d: a quoted cell takes in lines that look like rows. If they are rows, remove "
+        "the quote that opens it.",
+        *(path, lines[spanning[0]]),
+    )
+    return False
+
+
+def _check_widths(
+    records: pl.Series, lines: Ints, strays: Ints, separator: str, width: int, path: Path
+) -> None:
+    """Short records are padded, unless a stray quote suggests that a cell was cut in two."""
+    unquoted = records.str.replace_all('"[^"]*"', "")
+    widths = unquoted.str.count_matches(separator, literal=True).to_numpy() + 1
+    longer = np.flatnonzero(widths > width)
+    for row in np.flatnonzero((widths != width) & np.isin(lines, [strays, strays + 1])).tolist():
+        if records[row].strip():
+            raise InvalidData(
+                f"{path}, line {strays[strays <= lines[row]][-1]}: a cell that opens with a double "
+                "quote must close with one, and double any quote inside it."
+            )
+    for row, record in zip(longer.tolist(), _split(records[longer], separator), strict=True):
+        if "".join(record[width:]).strip():
+            raise InvalidData(
+                f"{path}, line {lines[row]}: {len(record)} cells, but the header has {width}. "
+                f"Put double quotes around any cell that holds {separator!r}."
+            )
+    if len(strays):
+        log.warning(
+            "%s, line %d: a cell opens with a double quote that does not enclose it. Such quotes "
+            "are read as text.",
+            *(path, strays[0]),
+        )
 
 
 def _frame(records: pl.Series, separator: str, width: int) -> pl.DataFrame:
@@ -156,3 +209,12 @@ def _frame(records: pl.Series, separator: str, width: int) -> pl.DataFrame:
         null_values="",
         truncate_ragged_lines=True,
     )
+
+
+def _filled_rows(frame: pl.DataFrame) -> pl.Series:
+    """For each row, whether any cell holds more than spaces."""
+    blank = pl.int_range(len(frame), eager=True)
+    for column in frame.iter_columns():
+        if not len(blank := blank.filter(column[blank].str.strip_chars().fill_null("") == "")):
+            break
+    return pl.repeat(True, len(frame), eager=True).scatter(blank, False)

@@ -1,5 +1,5 @@
 """Import this from `askless.tables.text`."""
 
-from askless.tables.csv import read_text
+from askless.tables.text import read_text
 
 __all__ = ["read_text"]

@@ -1,20 +1,21 @@
-"""A table as a spreadsheet holds it: where its header is, and what must be kept for writing it."""
+"""The rows of a file that is read whole, and how a spreadsheet's header is found."""
 
 import logging
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from pathlib import Path
 from statistics import median
-from typing import Any
+from typing import Any, Literal
 
 import polars as pl
 
 from askless.base.arrays import Ints
+from askless.base.text import some
 from askless.errors import InvalidData
-from askless.tables.cells import MISSING, column_of
+from askless.tables.cells import MISSING
 
 log = logging.getLogger("askless")
 
@@ -22,34 +23,131 @@ SAMPLE_RECORDS = 200
 MOST_TITLES = 20
 #: A number, a date or a time, however it is spelled.
 FIGURE = re.compile(r"\W{0,3}\d[\d\WTE]*")
+YEAR = re.compile(r"(19|20)\d\d\b")
+#: Fewer numbers than this are often in rising order by chance.
+LEAST_SERIES = 5
+#: The shapes of a figure, and of a cell with at least so many words.
+NUMBER, PROSE, PROSE_WORDS = "9", "prose", 4
 
 Records = Sequence[Sequence[str]]
 
 
 @dataclass(frozen=True)
 class Grid:
-    """`lines` has the line or sheet row on which each row of `frame` starts.
-
-    A sheet's column can mix numbers, dates and text, which a frame's cannot. `mixed` has the true
-    cells of such columns. Job files know rows by the cells of `frame`, so those must not change.
-    """
+    """A file's rows, and what else must be kept to name them and to write them back."""
 
     frame: pl.DataFrame
-    lines: Ints
+    #: The line of the file, or row of the sheet, on which each row starts.
+    lines: Ints | None
+    syntax: Literal["cells", "json", "ris"] = "cells"
+    #: Each row's own text in that syntax.
+    originals: pl.Series | None = None
     #: What the spreadsheet that saved the file expects in a CSV.
     separator: str = ","
+    #: The true cells of a sheet's columns that mix types, and so are text in `frame`.
     mixed: dict[str, list[Any]] = field(default_factory=dict)
-
-    def column(self, name: str) -> pl.Series:
-        return column_of(name, self.mixed[name]) if name in self.mixed else self.frame[name]
+    #: The names in the file of the columns that repeat another's.
+    repeats: dict[str, str] = field(default_factory=dict)
 
     def whole(self) -> pl.DataFrame:
-        """The frame with nothing lost: mixed columns are text."""
-        return self.frame.with_columns(map(self.column, self.mixed))
+        return self.frame
 
 
-def header_position(records: Records, path: Path) -> int:
-    """Which record is the header. None of them is blank."""
+def grid_of(
+    header: Sequence[str],
+    columns: Sequence[pl.Series],
+    lines: Ints,
+    path: Path,
+    *,
+    separator: str = ",",
+    mixed: Mapping[int, list[Any]] | None = None,
+) -> Grid:
+    """Columns with neither a name nor a cell are left out. A name's second use gets `_2`.
+
+    `mixed` goes by position.
+    """
+    named: dict[str, pl.Series] = {}
+    by_name, repeats, taken, uses = {}, {}, set(map(str.strip, header)), Counter[str]()
+    for place, (name, column) in enumerate(zip(map(str.strip, header), columns, strict=True)):
+        if not name and column.null_count() == len(column):
+            continue
+        free = name = name or f"column_{place + 1}"
+        if name in named and name.startswith("askless_"):
+            raise InvalidData(f"{path} has several columns named {name!r}. Delete all but one.")
+        while free in named or (free != name and free in taken):
+            uses[name] += 1
+            free = f"{name}_{uses[name] + 1}"
+        named[free] = column.alias(free)
+        if mixed and place in mixed:
+            by_name[free] = mixed[place]
+        if free != name:
+            repeats[free] = name
+    if repeats:
+        log.warning("%s repeats names of columns. Here the repeats are %s.", path, some([*repeats]))
+    frame = pl.DataFrame(list(named.values()))
+    return Grid(frame, lines, separator=separator, mixed=by_name, repeats=repeats)
+
+
+def find_header(records: Records, path: Path, *, legacy: bool) -> tuple[Sequence[str], int]:
+    """The names, and the position of the first row. No record is blank."""
+    at = _header_position(records)
+    header = records[at]
+    if at:
+        log.warning("%s: the header is %.200r; what stands above it is left out.", path, header)
+    if legacy:
+        return header, at + 1
+    # Qualtrics puts the questions' wording, and then its own ids, under the names.
+    for below, record in enumerate(records[at + 1 : at + 3], start=at + 1):
+        if record[0].startswith('{"ImportId":'):
+            log.warning("%s: Qualtrics's further lines of header are left out.", path)
+            return header, below + 1
+    if _is_data(records[at:], path):
+        return [""] * len(header), at
+    return header, at + 1
+
+
+def _is_data(records: Records, path: Path) -> bool:
+    """Whether each cell of the first record has a shape that recurs further down its column."""
+    names, below = [name.strip() for name in records[0]], records[1:]
+    shapes = [
+        shape
+        for place, shape in enumerate(map(_shape, names))
+        if any(_shape(row[place]) == shape for row in below if place < len(row))
+    ]
+    is_numbered = [*filter(None, names)] == [str(n) for n in range(sum(map(bool, names)))]
+    if is_numbered or records[0] in below or 2 * len(shapes) < len(names):
+        return False
+    # Years and wavelengths head columns in rising order, and a survey's questions head texts.
+    numbers = [tuple(map(int, re.findall(r"\d{1,9}", name))) for name in names]
+    is_series = len(names) >= LEAST_SERIES or all(map(YEAR.match, names))
+    is_rising = is_series and numbers == sorted(set(numbers))
+    kinds = set(shapes) - {""}
+    is_data = (
+        len(shapes) == len(names)
+        and any(shape == PROSE or NUMBER in shape for shape in kinds)
+        and kinds != {PROSE}
+        and not (kinds == {NUMBER} and is_rising)
+    )
+    if is_data:
+        note = "is like the others, so it is data, and the columns are column_1 and so on"
+    else:
+        note = "is taken for the header. If it is data, put a row of names above it"
+    if kinds:
+        log.warning("%s: the first row, %.80r, %s.", path, names, note)
+    return is_data
+
+
+def _shape(cell: str) -> str:
+    """
+    >>> _shape("-1.5"), _shape("INV-0042"), _shape("where is my parcel"), _shape("billing")
+    ('9', 'INV-9', 'prose', 'billing')
+    """
+    if FIGURE.fullmatch(cell := cell.strip()):
+        return NUMBER
+    return PROSE if len(cell.split()) >= PROSE_WORDS else re.sub(r"\d+", NUMBER, cell)
+
+
+def _header_position(records: Records) -> int:
     filled = [sum(bool(cell.strip()) for cell in cells) for cells in records]
     at = _below_titles(records, filled)
     # Export details or the names of groups of columns fill several cells, but leave gaps.
@@ -58,18 +156,6 @@ def header_position(records: Records, path: Path) -> int:
             is_fuller = median(filled[place:]) > max(filled[:place])
             at = place if is_fuller and heads_figures(records[place:]) else at
             break
-    if at:
-        log.warning(
-            "%s: the header is %.200r; what stands above it is left out.", path, list(records[at])
-        )
-    names = [name.strip() for name in records[at]]
-    if all(map(FIGURE.fullmatch, names)) and names != list(map(str, range(len(names)))):
-        log.warning(
-            "%s: the first row, %.80r, is taken for the header. If it is data, put a row of "
-            "names above it.",
-            path,
-            names,
-        )
     return at
 
 
@@ -95,25 +181,3 @@ def heads_figures(records: Records) -> bool:
         if re.search(r"[^\W\d]", name) and len(figures) >= 3 and all(figures[:-1]):
             return name.strip().lower() not in MISSING
     return False
-
-
-def filled_rows(frame: pl.DataFrame) -> pl.Series:
-    """For each row of a frame of text, whether any cell holds more than spaces."""
-    blank = pl.int_range(len(frame), eager=True)
-    for cells in frame.iter_columns():
-        if not len(blank := blank.filter(cells[blank].str.strip_chars().fill_null("") == "")):
-            break
-    return pl.repeat(True, len(frame), eager=True).scatter(blank, False)
-
-
-def names_of(header: Sequence[str], columns: Sequence[pl.Series], path: Path) -> dict[int, str]:
-    """A name for each column that has a name or a cell, by its position."""
-    names = {
-        at: name.strip() or f"column_{at + 1}"
-        for at, (column, name) in enumerate(zip(columns, header, strict=True))
-        if name.strip() or column.null_count() < len(column)
-    }
-    for name, count in Counter(names.values()).items():
-        if count > 1:
-            raise InvalidData(f"{path} has {count} columns named {name!r}. Rename all but one.")
-    return names

@@ -1,9 +1,9 @@
 """Turns every kind of input into a `Table`."""
 
+import logging
 import os
 import sys
 from collections.abc import Iterator, Sized
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,12 +14,21 @@ from scipy import sparse
 
 from askless.errors import InvalidData
 from askless.schema import limits
-from askless.tables import cells, files, folders, xlsx
+from askless.tables import cells, csv, files, folders, json, xlsx
 from askless.tables.dask import from_dask
 from askless.tables.grid import Grid
 from askless.tables.parquet import read_parquet
 from askless.tables.stored import Stamp, Stored
 from askless.tables.table import IMAGE_COLUMN, Table
+from askless.tables.text import WESTERN, read_text
+
+log = logging.getLogger("askless")
+
+#: The formats of version 0.1, and the encodings that it could take their files for.
+ONCE_READ: dict[str, list[str | None]] = {
+    **{suffix: [None, WESTERN] for suffix in (".csv", ".tsv", ".jsonl", ".ndjson")},
+    ".xlsx": [None],
+}
 
 
 def load(data: Any, scheduler: str | None = None, *, encoding: str | None = None) -> Table:
@@ -48,7 +57,7 @@ def load(data: Any, scheduler: str | None = None, *, encoding: str | None = None
     if isinstance(data, pl.DataFrame):
         table = Table(name, data, path=path)
     elif isinstance(data, Grid):
-        table = Table(name, data.frame, path=path, grid=data)
+        table = Table(name, data.frame, path=path, grid=data, lines=data.lines)
     elif isinstance(data, Stored):
         table = Table(name, data, path=path, stored=data)
     elif hasattr(data, "to_delayed") and hasattr(data, "ndim"):
@@ -81,14 +90,26 @@ def load(data: Any, scheduler: str | None = None, *, encoding: str | None = None
 
 
 def earlier_readings(table: Table) -> Iterator[Table]:
-    """The other ways in which version 0.1 may have read this file, for jobs that it began."""
-    if table.path is not None and table.path.suffix.lower() in (".csv", ".tsv", ".jsonl"):
-        for encoding in ("utf-8", "cp1252"):
-            with suppress(InvalidData):
-                yield load(table.path, encoding=encoding)
-    if table.path is not None and table.path.suffix.lower() == ".xlsx":
-        grid = xlsx.read_xlsx(table.path, legacy=True)
-        yield replace(table, frame=grid.frame, grid=grid)
+    """The other ways in which version 0.1 may have read this file, for the jobs that it began.
+
+    A reading whose `lines` are the table's has the same rows in the same order.
+    """
+    if (path := table.path) is None or not path.is_file():
+        return
+    suffix = path.suffix.lower()
+    for encoding in ONCE_READ.get(suffix, []):
+        log.addFilter(mute := lambda _: False)  # the present reading has given its notes
+        try:
+            if suffix == ".xlsx":
+                grid = xlsx.read_xlsx(path, legacy=True)
+            else:
+                parse = csv.read_csv if suffix in (".csv", ".tsv") else json.read_jsonl
+                grid = parse(read_text(path, encoding), path, legacy=True)
+        except (OSError, ValueError):
+            continue
+        finally:
+            log.removeFilter(mute)
+        yield replace(table, frame=grid.frame, grid=grid, lines=grid.lines)
 
 
 def _from_columns(columns: dict[Any, Any], pandas: Any) -> Any:

@@ -5,6 +5,7 @@ PyArrow, which reads and writes a few pages at a time.
 """
 
 import io
+import re
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -21,6 +22,7 @@ import polars as pl
 from askless.base.arrays import Ints, blocks
 from askless.base.executor import Call, threads
 from askless.errors import InvalidData
+from askless.tables.cells import spelled
 from askless.tables.stored import Stamp, Stored, common_schema, conformed
 
 #: Bytes up to which files are read whole, and of one piece of larger ones.
@@ -43,6 +45,14 @@ def read_parquet(root: Path, paths: Sequence[Path]) -> pl.DataFrame | Stored:
             pieces.append(partial(file.task, schema, block.start))
             sizes.append(block.stop - block.start)
     return Stored(pieces, sizes, schema.names()) if pieces else pl.DataFrame(schema=schema)
+
+
+def storable(frame: pl.DataFrame) -> pl.DataFrame:
+    """Python objects, 128-bit integers and structs without fields become text."""
+    odd = (
+        c for c in frame.get_columns() if re.search(r"Struct\(\{\}\)|Int128|^Object", str(c.dtype))
+    )
+    return frame.with_columns(map(spelled, odd))
 
 
 def write_parquet(parts: Iterator[pl.DataFrame], path: Path) -> None:

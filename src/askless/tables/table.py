@@ -48,8 +48,10 @@ class Table:
     base: Path = field(default_factory=Path.cwd)
     #: For a folder of images, a hash of each file.
     digests: Hashes | None = None
-    #: For a CSV or xlsx file, what `frame` cannot hold of it.
+    #: For a file that was read whole, what `frame` cannot hold of it.
     grid: Grid | None = None
+    #: The line of the file, or row of the sheet, on which each row starts.
+    lines: Ints | None = None
     #: How the columns of labels that were read so far spell their classes.
     spellings: Spellings = field(default_factory=Spellings)
 
@@ -64,7 +66,7 @@ class Table:
 
     def column(self, name: str, option: str) -> pl.Series:
         if name in self.frame.columns:
-            return self.frame[name] if self.grid is None else self.grid.column(name)
+            return self.frame[name]
         have = ", ".join(self.frame.columns[:20]) + (", ..." if self.frame.width > 20 else "")
         raise InvalidOption(
             f"{option} names the column {name!r}, which {self.name} does not have. "
@@ -95,24 +97,25 @@ class Table:
                 )
         return ids
 
-    @property
-    def lines(self) -> Ints | None:
-        """The line of the file, or row of the sheet, on which each row starts."""
-        return None if self.grid is None else self.grid.lines
-
     def place(self, row: int) -> str:
-        """Names a row in a message: counted from 1 below the header in a file, else by position."""
+        """Names a row in a message: by its line in the file if it has one, else by its number."""
+        if self.lines is not None:
+            return f"{self.name}, line {self.lines[row]}"
         row = row if self.origin is None else int(self.origin[row])
         if self.path is not None and self.matrix is None:
             return f"{self.name}, row {row + 1}"
         return f"{self.name}, row {row} (counting from 0)"
 
+    def fields(self, name: str) -> list[str]:
+        """The columns that a name stands for: those of a nested JSON object, or just itself."""
+        if name in self.frame.columns or self.grid is None or self.grid.syntax != "json":
+            return [name]
+        return [column for column in self.frame.columns if column.startswith(f"{name}.")] or [name]
+
     def columns(self) -> pl.DataFrame:
         """The rows as a frame, after a pandas index of note. A sparse matrix gives none."""
         if self.stored is not None or isinstance(self.frame, Stored):
             return self.in_memory().columns()
-        if self.grid is not None:
-            return self.grid.whole()
         if self.matrix is not None and not sparse.issparse(self.matrix):
             names = [f"x{i}" for i in range(self.matrix.shape[1])]
             return pl.from_numpy(self.matrix, names, orient="row")
@@ -184,7 +187,10 @@ class Table:
     def holding(self, positions: Ints, rows: Rows) -> "Table":
         """A part made of `rows`, which refers to nothing else of this table."""
         frame, matrix = (rows, None) if isinstance(rows, pl.DataFrame) else (pl.DataFrame(), rows)
-        return Table(self.name, frame, matrix, path=self.path, origin=positions, base=self.base)
+        lines = None if self.lines is None else self.lines[positions]
+        return Table(
+            self.name, frame, matrix, path=self.path, origin=positions, base=self.base, lines=lines
+        )
 
     def fetch(self, positions: Ints, columns: Sequence[str] | None, *, elsewhere: bool) -> Call:
         """`part`, as a task. One that runs `elsewhere` reads the files there, if there are any."""

@@ -1,10 +1,13 @@
 """Reads and writes xlsx files."""
 
+import io
 import logging
 import re
 import zipfile
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -22,11 +25,24 @@ from python_calamine import (
 from askless.errors import InvalidData, InvalidOption
 from askless.schema import limits
 from askless.tables import cells
-from askless.tables.grid import SAMPLE_RECORDS, Grid, header_position, names_of
+from askless.tables.grid import SAMPLE_RECORDS, Grid, find_header, grid_of
 
 log = logging.getLogger("askless")
 
 STRAYS = "Delete the stray cells, or save the rows as .csv."
+WRITE_ANOTHER = "Write .csv or .parquet."
+#: The significant digits of a sheet's numbers.
+DIGITS = 15
+#: Characters that count twice in a cell, whose length is in UTF-16 units.
+TWO_UNITS = r"[\x{10000}-\x{10FFFF}]"
+#: Excel has no dates before 1900, and programs disagree on that year's first two months.
+FIRST_DAY = date(1900, 3, 1)
+NUMBER_FORMATS = {
+    datetime: "yyyy-mm-dd hh:mm:ss",
+    date: "yyyy-mm-dd",
+    time: "hh:mm:ss",
+    timedelta: "[h]:mm:ss",
+}
 #: The day of a time that has none.
 EPOCH = date(1899, 12, 31)
 #: Version 0.1 took these for empty cells, in a column without other text.
@@ -36,7 +52,7 @@ ONCE_EMPTY = re.compile(
 
 
 def read_xlsx(path: Path, *, legacy: bool = False) -> Grid:
-    """With `legacy`, a column of mixed types has the cells that version 0.1 gave it."""
+    """With `legacy`, the header and the cells of mixed columns are as version 0.1 read them."""
     try:
         filled = _filled_rows(path)
     except (CalamineError, zipfile.BadZipFile) as error:
@@ -44,20 +60,16 @@ def read_xlsx(path: Path, *, legacy: bool = False) -> Grid:
     if not filled:
         raise InvalidData(f"{path} is empty: no sheet has any cells.")
     top = [[_text(cell) or "" for cell in row] for row in islice(filled.values(), SAMPLE_RECORDS)]
-    at = header_position(top, path)
-    if not (body := list(filled.values())[at + 1 :]):
-        return Grid(pl.DataFrame(), np.arange(0))
-    raw = list(zip(*body, strict=True))
+    header, first = find_header(top, path, legacy=legacy)
+    raw = list(zip(*list(filled.values())[first:], strict=True)) or [()] * len(header)
     values = [list(map(_value, column)) for column in raw]
     columns = list(map(_legacy_column, raw) if legacy else map(_column, values))
-    names = names_of(top[at], columns, path)
     mixed = {
-        name: values[place]
-        for place, name in names.items()
-        if columns[place].dtype == pl.String and columns[place].to_list() != values[place]
+        place: true
+        for place, (column, true) in enumerate(zip(columns, values, strict=True))
+        if column.dtype == pl.String and column.to_list() != true
     }
-    frame = pl.DataFrame([columns[place].alias(name) for place, name in names.items()])
-    return Grid(frame, np.array(list(filled)[at + 1 :]), mixed=mixed)
+    return grid_of(header, columns, np.array(list(filled)[first:]), path, mixed=mixed)
 
 
 def _filled_rows(path: Path) -> dict[int, list[Any]]:
@@ -149,50 +161,60 @@ def check_fits(rows: int, columns: int, longest: int, way_out: str) -> None:
         )
 
 
-def longest_cell(frame: pl.DataFrame) -> int:
-    texts = (column for column in frame.iter_columns() if column.dtype == pl.String)
-    lengths = (column.str.len_chars().fill_null(0).to_numpy() for column in texts)
-    return max((int(some.max(initial=0)) for some in lengths), default=0)
+def fitted(frame: pl.DataFrame) -> pl.DataFrame:
+    """The frame in types that a sheet holds without loss. Refuses one that is too large."""
+    waits = [column for column in frame.iter_columns() if column.dtype == pl.Duration]
+    frame = cells.spelled_out(frame, nested=True).with_columns(waits)
+    frame = frame.with_columns(c.cast(pl.String) for c in frame.iter_columns() if _needs_text(c))
+    texts = (column.str for column in frame.iter_columns() if column.dtype == pl.String)
+    lengths = (text.len_chars() + text.count_matches(TWO_UNITS) for text in texts)
+    longest = max((int(some.fill_null(0).to_numpy().max(initial=0)) for some in lengths), default=0)
+    check_fits(len(frame), frame.width, longest, WRITE_ANOTHER)
+    return frame
+
+
+def _needs_text(column: pl.Series) -> bool:
+    if column.dtype.is_decimal():
+        return any(Decimal(f"{value:.{DIGITS}g}") != value for value in column.drop_nulls())
+    if column.dtype.is_integer():
+        return bool((column.cast(pl.Float64).abs() >= 10**DIGITS).any())
+    return column.dtype in (pl.Categorical, pl.Enum)
 
 
 def write_text(sheet: Any, row: int, column: int, text: str, style: Any = None) -> Any:
     """Text as text: never a formula or a link, nor the markup that XlsxWriter takes `<r>` for."""
+    check_fits(row, column + 1, len(text.encode("utf-16-le")) // 2, WRITE_ANOTHER)
     if re.fullmatch(r"(?s)<r>.*</r>", text):
         return sheet.write_rich_string(row, column, "<", "r", text[2:], *filter(None, [style]))
     return sheet.write_string(row, column, text, style)
 
 
-def write_xlsx(frame: pl.DataFrame, path: Path, mixed: Mapping[str, Sequence[Any]]) -> None:
+def _write_moment(style: Any, sheet: Any, row: int, column: int, cell: Any, *_: Any) -> Any:
+    if isinstance(cell, date) and cell.toordinal() < FIRST_DAY.toordinal():
+        return sheet.write_string(row, column, str(cell))
+    return sheet.write_datetime(row, column, cell, style)
+
+
+def write_xlsx(
+    frame: pl.DataFrame, header: Sequence[str], path: Path, mixed: Mapping[str, Sequence[Any]]
+) -> None:
     """`mixed` has the true cells of columns that the frame holds as text."""
     import xlsxwriter
 
-    waits = [column for column in frame.iter_columns() if column.dtype == pl.Duration]
-    frame = (
-        cells.spelled_out(frame, nested=True)
-        .with_columns(waits)
-        .with_columns(
-            column.cast(pl.String)
-            for column in frame.get_columns()
-            if column.dtype in (pl.Categorical, pl.Enum)
-            or (column.dtype.is_integer() and (column.cast(pl.Float64).abs() >= 1e15).any())
-        )
-    )
-    check_fits(len(frame), frame.width, longest_cell(frame), "Write .csv or .parquet.")
-    settings = {
-        "nan_inf_to_errors": True,
-        "remove_timezone": True,
-        "default_date_format": "yyyy-mm-dd hh:mm:ss",
-    }
-    with xlsxwriter.Workbook(path, settings) as book:
+    frame = fitted(frame)
+    # In memory, since XlsxWriter leaves its temporary files and archive open if the disk fails.
+    settings = ("in_memory", "use_zip64", "nan_inf_to_errors", "remove_timezone")
+    with xlsxwriter.Workbook(buffer := io.BytesIO(), dict.fromkeys(settings, True)) as book:
         sheet = book.add_worksheet()
         sheet.add_write_handler(str, write_text)
-        for kind, spelling in ((date, "yyyy-mm-dd"), (time, "hh:mm:ss"), (timedelta, "[h]:mm:ss")):
+        for kind, spelling in NUMBER_FORMATS.items():
             style = book.add_format({"num_format": spelling})
-            sheet.add_write_handler(kind, lambda s, *cell, f=style: s.write_datetime(*cell[:3], f))
-        sheet.write_row(0, 0, frame.columns)
+            sheet.add_write_handler(kind, partial(_write_moment, style))
+        sheet.write_row(0, 0, header)
         columns = [mixed.get(column.name) or column.to_list() for column in frame.iter_columns()]
         for number, row in enumerate(zip(*columns, strict=True), start=1):
             sheet.write_row(number, 0, row)
         for place, column in enumerate(frame.iter_columns()):
             if column.dtype.is_temporal() or column.name in mixed:
                 sheet.set_column(place, place, 19)  # a date that does not fit shows as ####
+    path.write_bytes(buffer.getbuffer())
