@@ -116,10 +116,11 @@ JSON_LINES = "".join(json.dumps(row) + "\n" for row in OBJECTS)
         ("a.json", json.dumps({"count": 12, "tags": ["x"], "data": OBJECTS}).encode()),
         ("a.json", JSON_LINES.encode()),
         ("a.jsonl", JSON_LINES.encode()),
+        ("a.jsonl", json.dumps(OBJECTS, indent=1).encode()),
         ("a.tab", lines([("note", "kind"), *ROWS], "\t").encode()),
         ("a.txt", lines([("note", "kind"), *ROWS], "\t").encode("utf-16")),
     ],
-    ids=["array", "wrapped", "lines", "jsonl", "tab", "excel"],
+    ids=["array", "wrapped", "lines", "jsonl", "misnamed", "tab", "excel"],
 )
 def test_other_formats_give_the_same_rows(tmp_path, name, content, pack):
     (path := tmp_path / (name + pack)).write_bytes(gzip.compress(content) if pack else content)

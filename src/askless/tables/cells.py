@@ -97,7 +97,8 @@ def spelled(column: pl.Series) -> pl.Series:
     # Polars encodes vectors ten times as fast as Python, but writes NaN and infinity as null.
     if is_vector and column.explode().is_finite().all():
         text = column.to_frame("").to_struct(column.name).struct.json_encode()
-        return text.str.strip_prefix('{"":').str.strip_suffix("}").replace("null", None)
+        text = text.str.strip_prefix('{"":').str.strip_suffix("}")
+        return text.set(column.is_null(), None) if column.has_nulls() else text
     return pl.Series(column.name, map(_spelled, column.to_list()), dtype=pl.String)
 
 

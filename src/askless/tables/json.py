@@ -37,6 +37,8 @@ def read_json(text: str, path: Path) -> Grid:
 
 def read_jsonl(text: str, path: Path, *, legacy: bool = False) -> Grid:
     """With `legacy`, an object stays in one cell, as in version 0.1."""
+    if re.match(r"\s*\[\s*\{", text):
+        return read_json(text, path)
     numbered = enumerate(map(str.strip, io.StringIO(text, newline=None)), start=1)
     lines, rows = {number: line for number, line in numbered if line}, []
     for number, line in lines.items():
