@@ -82,7 +82,7 @@ class Runner:
     def _session(self, function: Callable[[Any], Any]) -> Iterator[tuple[Submit, int]]:
         """A way to start tasks, and how many to keep under way."""
         with ThreadPoolExecutor(self._threads, "askless-block") as workers:
-            yield partial(workers.submit, lambda task: function(task.compute())), self._threads + 1
+            yield lambda task: workers.submit(Call(function, [task]).compute), self._threads + 1
 
     def close(self) -> None:
         """Stops the passes under way. Later ones still run, as a result outlives its job."""
