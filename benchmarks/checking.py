@@ -101,7 +101,9 @@ def main() -> None:
             ratios.append(theirs / ours)
             line += [theirs, ours, f"{ratios[-1]:.2f}×"]
         lines.append(line)
-    header = "Pool | cleanlab's best | Its precision | askless's | cleanlab, then PAC | askless | Ratio"
+    header = (
+        "Pool | cleanlab's best | Its precision | askless's | cleanlab, then PAC | askless | Ratio"
+    )
     table("Wrong labels", header, lines)
     if ratios:
         print(f"\nGeometric mean {geometric_mean(ratios):.2f}×.")

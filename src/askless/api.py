@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from askless.job.job import Job
-from askless.oracles.protocol import AnyOracle, Oracle, run
+from askless.oracles.protocol import AnyOracle, Oracle, as_oracle, run
 from askless.results.result import Result
 
 
@@ -34,11 +34,10 @@ def label(
     >>> result.questions < 200, bool((result.labels != truth).mean() <= 0.05)
     (True, True)
     """
-    if not (callable(oracle) or isinstance(oracle, Oracle)):
-        raise TypeError(f"The oracle must be a function of a row id, not {type(oracle).__name__}.")
     if compare is not None and not (callable(compare) or isinstance(compare, Oracle)):
         raise TypeError(f"compare must be a function of two row ids, not {type(compare).__name__}.")
-    options.setdefault("reuse", isinstance(oracle, Oracle) and oracle.sees_only_cells)
+    oracle = as_oracle(oracle)
+    options = {"oracle": oracle.identity, "instructions": oracle.instructions} | options
     with Job(data, path, compare=compare is not None, **options) as job:
         try:
             run(job, oracle, compare)

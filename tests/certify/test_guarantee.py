@@ -12,7 +12,6 @@ from askless.certify import ladder, sample
 from askless.certify.audit import Audit
 from askless.forecast import pacing
 from askless.learners.protocol import Belief, Proposal
-from askless.schema.questions import UNKNOWN
 from askless.store.state import State
 from tests.helpers import answer, blobs
 
@@ -132,12 +131,10 @@ def test_a_second_job_that_is_given_the_first_ones_answers_audits_afresh(stubbor
 
 def test_a_new_claim_draws_new_coins_for_the_same_rows():
     job, _, _ = _audited(budget=60)
-    claim, blocks = job._state.claims[0], job._state.frozen
-    unanswered = np.full(600, UNKNOWN)
-    first, second = (
-        Audit(replace(claim, number=n), blocks, 0).review(unanswered).due for n in (1, 2)
-    )
-    assert len(np.intersect1d(first, second)) < len(first) / 2
+    state = job._state.without(range(1, 61))
+    first = Audit(state).review().due
+    state.claims = [replace(state.claims[0], number=2)]
+    assert len(np.intersect1d(first, Audit(state).review().due)) < len(first) / 2
 
 
 def _audited(path=None, **options):

@@ -16,7 +16,7 @@ from askless import Job, ModelError
 from askless.features import text
 from askless.features.backends import graphs, hub
 from askless.features.defaults import is_english
-from askless.features.text import DEFAULT_MODEL, MULTILINGUAL_MODEL, Encoder
+from askless.features.text import Encoder
 from tests.helpers import texts
 
 GERMAN = [f"Wo bleibt meine Bestellung mit der Nummer {n}?" for n in range(40)]

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import askless
-from askless.goals.pilot import Pilot
+from askless.lab.diagnosis.pilot import open_pilot
 from askless.store.state import State
 from tests.helpers import answer, blobs, tickets
 
@@ -58,8 +58,9 @@ def test_a_pilot_leaves_a_jobs_goal_and_the_part_of_its_budget_that_certifies(tm
     points, truth = _halves(500)
     with askless.Job(points, tmp_path / "job", min_recall=0.9, budget=30, compare=True) as job:
         options = job.options
-    with Pilot(points, tmp_path / "job") as pilot:
-        assert len(answer(pilot, truth)) == 20
+    job, pilot = open_pilot(points, tmp_path / "job", keep=True)
+    with job:
+        assert len(answer(job, truth)) == 20
         assert len(pilot.drawn()) == 7
     assert State.existing(tmp_path / "job").options == options
 

@@ -116,7 +116,7 @@ def test_a_pick_is_told_result_first_and_only_after_an_answer(cli, tmp_path):
         job.ask()
         assert "ick" not in f"{job.status()} {job.result()!r} {job._repr_html_()}"
         answer(job, truth, limit=1)
-        assert str(job.status()).startswith("600 rows, 1 question.\nPick: ")
+        assert str(job.status()).startswith("600 rows, 1 question.\nBest model so far: ")
         answer(job, truth)
         status = job.status()
     lines = str(status).splitlines()
@@ -131,7 +131,7 @@ def test_a_certificate_that_says_little_blames_the_budget(budget, is_feeble):
     values = np.linspace(-1, 1, 300)
     result = askless.label(values, lambda row: values[row] > 0, budget=budget)
     assert result.certificate
-    assert ("too small to prove much" in str(result.status)) == is_feeble
+    assert ("Not certified. What is proved says too little" in str(result.status)) == is_feeble
 
 
 @pytest.mark.parametrize("classes", [0, 255, 256, 300])

@@ -276,6 +276,7 @@ def test_a_format_2_file_opens_whole_and_goes_on(tmp_path, name, questions, boun
 @pytest.mark.parametrize("reuse", [False, True])
 def test_a_reordering_that_was_accepted_is_the_order_from_then_on(path, reuse):
     points, truth = np.repeat(np.arange(10.0), 2), np.tile([0, 1], 10)
+    truth = np.repeat([0, 1] * 5, 2) if reuse else truth
     Job(points, path, max_error=0, reuse=reuse).close()
     answer(Job(points[::-1], path, reuse=reuse), truth)
     assert error(Job(points[::-1], path, reuse=reuse).result(), truth) == 0

@@ -5,7 +5,8 @@ every review replays the same coins on the answers as they stand.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -14,7 +15,10 @@ from askless.base.randomness import coins
 from askless.certify import ladder, sample
 from askless.certify.targets import target_for
 from askless.schema.questions import UNKNOWN
-from askless.schema.records import Claimed, Forecast, Frozen, Posed
+from askless.schema.records import Forecast, Posed
+from askless.store.state import State
+
+NO_ROWS: Ints = np.zeros(0, np.int64)
 
 
 @dataclass(frozen=True)
@@ -32,18 +36,35 @@ def share_of_delta(confidence: float, number: int) -> float:
 
 
 class Audit:
-    def __init__(self, claim: Claimed, blocks: Sequence[Frozen], seed: int) -> None:
-        self.claim, self.target = claim, target_for(claim.positive)
-        self.walk = _joined(blocks)
+    def __init__(self, state: State) -> None:
+        """That of the job's last claim, on the answers as they stand."""
+        self.claim, self.target = state.claims[-1], target_for(state.sought)
+        self._sheet, blocks, seed = state.sheet, state.frozen, state.options.seed
+        self._live = state.live()
+        stored = _joined(blocks)
+        self.walk = replace(stored, labels=state.classes.current(stored.labels))
         self._seen = np.repeat([b.seen for b in blocks], [len(b.rows) for b in blocks])
         self._coins = np.concatenate(
-            [[], *(coins(seed, claim.number, b.rows, b.labels) for b in blocks)]
+            [[], *(coins(seed, self.claim.number, b.rows, b.labels) for b in blocks)]
         )
 
-    def free(self, answers: Ints) -> Ints:
+    @cached_property
+    def delivered(self) -> Ints:
+        """The places in the walk whose predictions are their rows' labels.
+
+        A prediction lapses if its class does. Its row is then predicted anew, with a new coin.
+        """
+        rows, places = self.walk.rows, np.arange(len(self.walk.rows))
+        latest = np.zeros(len(self._sheet.answers), np.int64)
+        latest[rows] = places
+        stands = (latest[rows] == places) & np.isin(self.walk.labels, self._live, kind="table")
+        return np.flatnonzero(stands & (self._sheet.answers[rows] == UNKNOWN))
+
+    @cached_property
+    def free(self) -> Ints:
         """The rows that have neither an answer nor a coin. Only these may be predicted anew."""
-        free = answers == UNKNOWN
-        free[self.walk.rows] = False
+        free = self._sheet.answers == UNKNOWN
+        free[self.walk.rows[self.delivered]] = False
         return np.flatnonzero(free)
 
     def questions(self, places: Ints) -> Posed:
@@ -59,19 +80,28 @@ class Audit:
             memos=np.zeros((len(places), 0), np.float32),
         )
 
-    def review(self, answers: Ints) -> Review:
-        claim, walk = self.claim, self.walk
-        places = np.flatnonzero(self.target.exposed(walk.labels))
-        rows = walk.rows[places]
-        against = self.target.faults(walk.labels[places], answers[rows])
+    def review(self, awaited: Ints = NO_ROWS) -> Review:
+        """The `awaited` rows are to have a second opinion, and count for nothing until then.
+
+        Only a review with none can prove a bound.
+        """
+        claim, sheet, target = self.claim, self._sheet, self.target
+        places = np.flatnonzero(target.exposed(self.walk.labels))
+        rows, labels, coins = self.walk.rows[places], self.walk.labels[places], self._coins[places]
+        against = target.faults(labels, sheet.answers[rows])
+        faulty = np.flatnonzero(against)
+        seconds, sources = sheet.seconds[rows[faulty]], sheet.sources[rows[faulty]]
+        is_upheld = (seconds == UNKNOWN) | target.faults(labels[faulty], seconds)
+        against[faulty] = is_upheld & ~np.isin(sources, awaited)
         if claim.rates:
-            asked, caught = ladder.climb(np.array(claim.rates), self._coins[places], against)
+            asked, caught = ladder.climb(np.array(claim.rates), coins, against, sheet.sources[rows])
         else:
             asked = np.zeros(len(rows), dtype=bool)
-            asked[np.argsort(self._coins[places], kind="stable")[: claim.size]] = True
+            asked[np.argsort(coins, kind="stable")[: claim.size]] = True
             caught = int((asked & against).sum())
-        due = places[asked & (answers[rows] == UNKNOWN)]
-        if len(due) or len(self.free(answers)):
+        due = places[asked & (sheet.answers[rows] == UNKNOWN)]
+        due = due[np.sort(np.unique(self.walk.rows[due], return_index=True)[1])]
+        if len(due) or len(awaited) or len(self.free):
             return Review(due, caught, None)
         if claim.rates:
             return Review(due, caught, claim.allowed)

@@ -31,26 +31,17 @@ class Certificate:
     best: str | int | None = None
     within: float | None = None
     models: int | None = None
+    #: With 2, a label counts as wrong only if two answers reject it.
+    opinions: int = 1
+    #: The rows that share the answer of an identical one, and those of `positive` that were asked.
+    copies: int = 0
+    found: int | None = None
+    #: Whether it is true but says too little to count as success: the bound is wide, or most rows
+    #: were skipped.
+    is_weak: bool = False
 
     def __str__(self) -> str:
-        if self.within is not None:
-            pick = repr(self.best) if isinstance(self.best, str) else f"model {self.best}"
-            promise = f"none of the {self.models:,} models is more accurate than {pick}"
-            if self.max_wrong:
-                share = percent(self.within, ROUND_CEILING)
-                promise += f" by more than {self.max_wrong:,} of the {self.rows:,} rows ({share})"
-        elif self.min_recall is None:
-            share = percent(self.max_error or 0, ROUND_CEILING)
-            promise = (
-                f"at most {self.max_wrong:,} of the {self.rows:,} rows ({share}) "
-                "have a label that differs from the oracle's"
-            )
-        else:
-            promise = (
-                f"at least {percent(self.min_recall)} of the rows that the oracle would call "
-                f"{self.positive!r} are labelled so (at most {self.max_wrong:,} missed)"
-            )
-        sentences = [f"With {percent(self.confidence)} confidence, {promise}."]
+        sentences = [f"With {percent(self.confidence)} confidence, {self._promise()}."]
         if self.relative_to is not None:
             sentences.append(f"This is relative to the answers of {self.relative_to}.")
         if self.short_of is not None:
@@ -60,10 +51,52 @@ class Certificate:
             sentences.append(f"The confidence covers all {self.claims} audits of this job.")
         if self.given:
             sentences.append(f"Given labels ({self.given:,}) are taken as true.")
+        if self.copies:
+            sentences.append(f"Copies ({self.copies:,}) share the answer of an identical row.")
         if self.skipped:
             role = "are outside the claim" if self.within is None else "count against the pick"
             sentences.append(f"Skipped rows ({self.skipped:,}) have no label and {role}.")
         return " ".join(sentences)
+
+    def _promise(self) -> str:
+        twice = self.opinions == 2
+        if self.within is not None:
+            pick = repr(self.best) if isinstance(self.best, str) else f"model {self.best}"
+            promise = f"none of the {self.models:,} models is more accurate than {pick}"
+            return promise + f" by more than {self._rows(self.within)}" * bool(self.max_wrong)
+        if self.min_recall is None:
+            fault = "two answers would both reject" if twice else "differs from the oracle's"
+            return f"at most {self._rows(self.max_error or 0)} have a label that {fault}"
+        who = "two answers would both" if twice else "the oracle would"
+        if self.found == 0:
+            missed = f"at most {self.max_wrong:,} rows" if self.max_wrong else "no rows"
+            return f"there are {missed} that {who} call {self.positive!r}: none found"
+        return (
+            f"at least {percent(self.min_recall)} of the rows that {who} call "
+            f"{self.positive!r} are labelled so (at most {self.max_wrong:,} missed)"
+        )
+
+    def _rows(self, target: float) -> str:
+        """With the target's share, if that is what the count comes to in as many digits."""
+        share, exact = percent(target, ROUND_CEILING), self.max_wrong / self.rows
+        digits = len(share.removesuffix("%").partition(".")[2])
+        if f"{exact:.{digits}%}" != share:
+            share = percent(exact, ROUND_CEILING)
+        return f"{self.max_wrong:,} of the {self.rows:,} rows ({share})"
+
+    @property
+    def scope(self) -> str:
+        """What it does not cover."""
+        if self.within is not None:
+            return (
+                "It ranks the models on these rows, and does not bound how many labels are wrong."
+            )
+        scope = "It covers these rows as a whole: not any single row, and no new ones."
+        if self.min_recall is not None:
+            scope += " It does not bound how many rows are wrongly put in that class."
+        if self.opinions == 2:
+            scope += " Where two answers would differ, either of them counts as right."
+        return scope
 
 
 def percent(share: float, rounding: str = ROUND_FLOOR) -> str:

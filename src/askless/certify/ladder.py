@@ -51,16 +51,24 @@ def smallest_scale(allowed: int, rungs: int, power: float, delta: float) -> floa
     return float(np.exp(log_scale))
 
 
-def climb(rates: Floats, coins: Floats, faults: Mask) -> tuple[Mask, int]:
+def climb(
+    rates: Floats, coins: Floats, faults: Mask, kinds: Ints | None = None
+) -> tuple[Mask, int]:
     """Which rows of the walk are to be asked, and how many faults those have caught.
 
     `faults` marks the faults known so far. One that comes to light later can only raise the rates
     after it, so a row that is to be asked stays so, and answers may come in any order.
+
+    Rows of one kind share an answer. A catch puts all of them right, so the later ones are no
+    longer faults.
     """
     steps = np.append(rates, 1.0)
     catches: list[int] = []
+    mended: set[int] = set()
     for place in np.flatnonzero(faults).tolist():
-        if len(catches) < len(rates) and coins[place] < steps[len(catches)]:
+        kind = place if kinds is None else int(kinds[place])
+        if len(catches) < len(rates) and coins[place] < steps[len(catches)] and kind not in mended:
             catches.append(place)
+            mended.add(kind)
     rungs: Ints = np.searchsorted(catches, np.arange(len(coins)))
     return coins < steps[rungs], len(catches)

@@ -12,6 +12,8 @@ from askless.certify.certificate import Certificate
 from askless.schema.questions import SKIPPED, UNKNOWN
 from askless.schema.records import Claimed
 
+WIDEST = 0.3  # a bound that allows more than this share says little, unless it was the target
+
 
 class Scored(Protocol):
     @property
@@ -68,7 +70,7 @@ class MaxError(Target):
         target = claim.target if claim else None
         share = target if claim and claim.rates else base.max_wrong / base.rows
         is_short = target is not None and (share or 0) > target
-        return replace(base, max_error=share, short_of=target if is_short else None)
+        return _judged(replace(base, max_error=share), share or 0, target, is_short=is_short)
 
 
 @dataclass(frozen=True)
@@ -105,7 +107,13 @@ class MinRecall(Target):
         target, found, missed = claim.target if claim else None, self.found(answers), base.max_wrong
         share = target if claim and claim.rates else found / (found + missed) if missed else 1.0
         is_short = (share or 0) < (target or 0)
-        return replace(base, min_recall=share, short_of=target if is_short else None)
+        base = replace(base, min_recall=share, found=found)
+        return _judged(base, 1 - (share or 0), target, is_short=is_short)
+
+
+def _judged(base: Certificate, lost: float, target: float | None, *, is_short: bool) -> Certificate:
+    is_wide = lost > WIDEST and (is_short or target is None)
+    return replace(base, short_of=target if is_short else None, is_weak=base.is_weak or is_wide)
 
 
 def target_for(sought: int | None) -> Target:

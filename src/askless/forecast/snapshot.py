@@ -1,6 +1,7 @@
 """What a job believes: its learner's fit, and how far that fit's doubts can be trusted."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -9,8 +10,8 @@ from askless.base.arrays import Floats, Ints
 from askless.certify.targets import MaxError, Target, target_for
 from askless.forecast.calibration import Calibration, calibrate
 from askless.forecast.cost import Walk
-from askless.learners.protocol import Belief, Evidence, Fit, Learner, Recollection
-from askless.pool.pool import Pool
+from askless.forecast.evidence import evidence_of
+from askless.learners.protocol import Belief, Fit, Learner
 from askless.schema.questions import ALONE, UNKNOWN
 from askless.store.state import State
 
@@ -19,23 +20,30 @@ class Snapshot:
     """A snapshot: later answers do not change it. The learner is fitted on first use."""
 
     def __init__(self, state: State, learner: Learner | None) -> None:
-        self.answers = answers = state.answers.copy()
         self.sought, self.target = state.sought, target_for(state.sought)
-        self._learner = learner
-        self._posed = list(state.posed)
-        past = [Recollection(p.memos, answers[p.rows], p.seen, p.rows) for p in self._posed]
-        seeking = self.sought is not None
-        self.evidence = Evidence(state.sheet.log(), past, state.positive, seeking, state.pending)
+        self._learner, self._live, current = learner, state.live(), state.classes.current
+        self._posed = [replace(posed, labels=current(posed.labels)) for posed in state.posed]
+        self.evidence, self.answers = evidence_of(state)
 
     @cached_property
     def fit(self) -> Fit:
         assert self._learner is not None
         return self._learner.fit(self.evidence)
 
-    def contradiction(self, pool: Pool) -> list[tuple[Hashable, ...]]:
-        """The ids of the rows in each of the answers that together refute the assumption."""
+    def judge(self, rows: Ints) -> Belief:
+        """The fit's belief, but with no class that is merged away or retired."""
+        belief, labels = self.fit.judge(rows), self.evidence.labels
+        is_lapsed = (belief.labels >= 0) & ~np.isin(belief.labels, self._live, kind="table")
+        if not is_lapsed.any():
+            return belief
+        commonest = np.bincount(labels).argmax() if len(labels) else UNKNOWN
+        doubt = np.where(is_lapsed, np.float32(0.9), belief.doubt)
+        return replace(belief, labels=np.where(is_lapsed, commonest, belief.labels), doubt=doubt)
+
+    def contradiction(self, name: Callable[[int], Hashable]) -> list[tuple[Hashable, ...]]:
+        """The names of the rows in each of the answers that together refute the assumption."""
         lines = self.evidence.log[list(self.fit.conflict), :2].tolist()
-        return [tuple(pool.id_of(row) for row in line if row != ALONE) for line in lines]
+        return [tuple(name(row) for row in line if row != ALONE) for line in lines]
 
     @cached_property
     def errors(self) -> Calibration:

@@ -30,13 +30,18 @@ class Pilot(Labelling):
     own `max_error` and `confidence` only say what is to be forecast.
     """
 
-    def __init__(self, setting: Setting, own: Options, confidence: float | None) -> None:
+    def __init__(
+        self, setting: Setting, own: Options, confidence: float | None, *, keep: bool
+    ) -> None:
+        """Without `keep`, the job file is only read."""
         if setting.options.kind != "label":
             raise InvalidOption(
                 f"{setting.state.path} is a {setting.options.kind}, not a labelling job. A pilot "
                 "needs another job file (--job, or path), and a diagnosis without an oracle "
                 "needs none."
             )
+        if not keep:
+            setting.state.detach()
         super().__init__(setting)
         state, saved, rows = self.state, self.options, len(self.pool)
         self.max_error = saved.max_error if own.max_error is None else own.max_error
@@ -47,7 +52,7 @@ class Pilot(Labelling):
         size = min(size if own.budget is None else own.budget, most)
         self._to_draw = round(DRAWN_SHARE * size)
         self._to_choose = size - self._to_draw
-        drawn = sum(state.sheet.question_of[row,] in state.sheet.told for row in self.drawn())
+        drawn = sum(state.sheet.first_question((row,)) in state.sheet.told for row in self.drawn())
         end = min(most, max(self._to_choose, state.told - drawn) + self._to_draw)
         self._end = state.told if state.claims else max(state.told, end)
 
@@ -57,7 +62,9 @@ class Pilot(Labelling):
 
     def view(self, budget: int | None = None) -> State:
         budget = self._end if budget is None else min(self._end, budget)
-        return self.state.under(certify=False, min_recall=None, compare=False, budget=budget)
+        return self.state.under(
+            certify=False, min_recall=None, compare=False, overlap=0, budget=budget
+        )
 
     def drawn(self) -> Ints:
         """The rows drawn at random. Unlike chosen rows, they speak for the pool."""

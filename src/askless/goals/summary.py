@@ -49,3 +49,4 @@ class Summary:
     certificate: Certificate | None
     findings: Findings | None = None
     left: int | None = None
+    warnings: Sequence[str] = ()

@@ -2,9 +2,8 @@
 
 import logging
 import os
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
-from contextlib import ExitStack, closing
-from dataclasses import replace
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
+from dataclasses import asdict, replace
 from functools import cached_property
 from itertools import islice
 from numbers import Integral
@@ -16,19 +15,21 @@ import numpy as np
 from askless.errors import InvalidAnswer, InvalidOption, JobFileError
 from askless.goals.protocol import Goal, Setting
 from askless.goals.registry import goal_for
-from askless.job.reconcile import changes, check_positive
+from askless.job import task
+from askless.job.opening import Opening
+from askless.job.reconcile import Request, check_positive
 from askless.learners.ensemble.supplied import name_of
 from askless.results.overview import for_notebook
 from askless.results.result import Result
 from askless.results.status import Status, status
 from askless.schema import limits
 from askless.schema.labels import as_label, as_verdict
-from askless.schema.options import NAMES, Options, resolve
+from askless.schema.options import NAMES, Options
 from askless.schema.questions import SKIPPED, Answer, Label, Question
-from askless.schema.records import Answered, Compared, Undone
+from askless.schema.records import Answered, Compared, Configured, Undone
 from askless.store.answers import ASKED, COPIED, NONE
+from askless.store.resolvers import GIVEN, NO_ANSWER, Entry
 from askless.store.state import State
-from askless.tables.loading import load
 from askless.tables.table import Table
 
 log = logging.getLogger("askless")
@@ -55,7 +56,8 @@ class Job:
     certify
         With False, spend every question on learning.
     classes
-        The classes known beforehand. Others may still arrive in any answer.
+        The classes known beforehand, or a dict of their descriptions. Others may still arrive in
+        any answer.
     id, features, ignore, known
         Columns: of row ids; to use; to leave out; of labels that you already have.
     compare, compare_cost
@@ -81,6 +83,18 @@ class Job:
         "stacking", or one that predicts online: "race", "active-hedge" or "hedge".
     mistakes, zeta
         For an online method, upper bounds on the best model's mistakes (L*) and on ζ, if known.
+    opinions, overlap
+        With 2, a label counts as wrong only if two answers reject it. `overlap` is a share of the
+        questions that is asked twice at random, to measure agreement.
+    oracle, instructions, same_task
+        Who answers ("people", "llm:MODEL", ...), and what they are told. A job refuses to resume
+        with others, or with other columns shown, unless `same_task` says that its answers hold.
+    retry_skipped
+        Ask the skipped questions again.
+    encoding
+        That of a text file, where the guess is wrong.
+    read_only
+        Open the job as it stands, and never write to its file.
     reuse
         Let rows that `show` shows alike share an answer. Right only if the oracle sees no more.
     seed
@@ -109,7 +123,7 @@ class Job:
         positive: Label | None = None,
         budget: int | None = None,
         certify: bool | None = None,
-        classes: Iterable[Label] | None = None,
+        classes: Iterable[Label] | Mapping[Label, str] | None = None,
         id: str | None = None,
         features: Iterable[str] | None = None,
         ignore: Iterable[str] | None = None,
@@ -130,7 +144,20 @@ class Job:
         method: str | None = None,
         mistakes: int | None = None,
         zeta: float | None = None,
-        reuse: bool = False,
+        margin: float | None = None,
+        by: str | None = None,
+        accuracy_of: str | Iterable[str] | None = None,
+        opinions: int | None = None,
+        overlap: float | None = None,
+        helper: str | None = None,
+        helper_cost: float | None = None,
+        helper_budget: int | None = None,
+        oracle: str | None = None,
+        instructions: str | None = None,
+        same_task: bool = False,
+        retry_skipped: bool = False,
+        encoding: str | None = None,
+        reuse: bool | None = None,
         seed: int | None = None,
         read_only: bool = False,
         goal: Callable[[Setting], Goal] = goal_for,
@@ -138,24 +165,27 @@ class Job:
         given = {name: value for name, value in locals().items() if name in NAMES}
         given |= {"pick": pick, "votes": votes is not None, "model": name_of(model)}
         self.path = None if path is None else Path(path)
-        with ExitStack() as undo:
-            self._state = state = undo.enter_context(closing(State(self.path)))
+        self._same_task = same_task
+        self._state = State.existing(self.path) if read_only and self.path else State(self.path)
+        try:
             if read_only:
-                state.detach()
-            table = load(data, scheduler)
-            options = resolve(given, state.options if len(state) else None, table.frame.columns)
-            limits.check_classes(dict.fromkeys(options.classes or []), "classes")
-            state.journal.check_writable()
-            settled = [*state.classes.labels, *(options.classes or [])]
-            table = replace(table, spellings=table.spellings.after(settled))
-            cache = self.path and self.path.with_name(self.path.name + "-cache")
-            setting = Setting(state, options, table, data, model, cache, scheduler)
-            self.goal = undo.enter_context(closing(goal(setting)))
-            self._pool = pool = self.goal.pool
-            pool.reuse = reuse and pool.is_shown_apart  # else rows are shown by id
-            # Everything is checked before anything is written.
-            state.record(*self.goal.open(list(changes(state, pool, self.goal.options, votes))))
-            self._closing = undo.pop_all()
+                self._state.detach()
+            request = Request(votes, same_task, retry_skipped, read_only)
+            self.goal = Opening(self._state, goal, data, given, model, scheduler, request).goal()
+        except BaseException:
+            self._state.close()
+            raise
+        self._pool = self.goal.pool
+
+    def use_oracle(self, oracle: str, instructions: str | None = None) -> None:
+        """Names who answers from here on, with the same check of the task as on opening."""
+        state = self._state
+        told = instructions or self.options.instructions
+        options = replace(self.options, oracle=oracle, instructions=told)
+        options = task.with_task(state, options, self._pool.visible)
+        list(task.check_task(state, options, same_task=self._same_task))
+        if options != self.options:
+            state.record(Configured(asdict(options), state.source))
 
     @property
     def options(self) -> Options:
@@ -169,8 +199,12 @@ class Job:
 
     @property
     def classes(self) -> list[Label]:
-        """Every class that was ever declared or given, in an order that never changes."""
-        return list(self._state.classes.labels)
+        """Every class that was ever declared or given, in order, unless it was merged or split."""
+        state = self._state
+        gone = {*state.classes.merged, *state.retired}.difference(
+            state.offered() if state.retired else ()
+        )
+        return [label for code, label in enumerate(state.classes.labels) if code not in gone]
 
     def ask(self, count: int = 1, *, held: Collection[int] = ()) -> list[Question]:
         """Up to `count` questions; none when the job is done. Unanswered ones come again.
@@ -195,21 +229,28 @@ class Job:
         return Question(int(id), tuple(map(self._pool.id_of, self._rows_asked(id))))
 
     def answer(self, question: int) -> Answer | None:
-        """None while the question is unanswered."""
-        rows = self._rows_asked(question)
-        entry = self._state.sheet.standing(rows)
-        if entry.origin == NONE:
-            return None
-        values = self._state.classes.labels if len(rows) == 1 else [False, True]
+        """None while the question is unanswered. A repeat has an answer of its own."""
+        rows, sheet = self._rows_asked(question), self._state.sheet
+        entry = sheet.standing(rows)
+        if entry.origin == ASKED and not entry.settles:
+            own = [each for each in sheet.entries(rows) if each.question == question]
+            entry = entry if entry.question == question else own[-1] if own else NO_ANSWER
+        return None if entry.origin == NONE else self._as_answer(question, entry)
+
+    def _as_answer(self, question: int, entry: Entry) -> Answer:
+        is_label = len(self._rows_asked(question)) == 1
+        values = self._state.classes.labels if is_label else [False, True]
         value = None if entry.value == SKIPPED else values[entry.value]
         return Answer(self.question(question), value, entry.by)
 
     def history(self, count: int = 20, *, by: str | None = None) -> list[Answer]:
-        """The questions last answered or corrected, newest first; with `by`, by that name."""
-        state = self._state
-        rows = (state.undoable[place][0][0] for place in state.latest(by, count))
-        numbers = dict.fromkeys(filter(None, map(state.sheet.question_of.get, rows)))
-        return list(filter(None, map(self.answer, numbers)))
+        """The questions last answered or corrected, newest first; with `by`, that name's own."""
+        state, latest = self._state, dict[int, Entry]()
+        for place in state.latest(by, count):
+            for rows, entry in state.undoable[place].entries[:1]:
+                if number := entry.question or state.sheet.first_question(rows):
+                    latest.setdefault(number, entry)
+        return [self._as_answer(number, entry) for number, entry in latest.items()]
 
     def _servable(self, held: Collection[int]) -> Iterator[int]:
         """The open questions that the budget allows, one for each set of copies."""
@@ -227,22 +268,29 @@ class Job:
                     yield number
 
     def tell(self, question: int, answer: object, *, by: str | None = None) -> None:
-        """Records an answer, durably. Another answer later is a correction.
+        """Records an answer, durably. Another answer later is a correction, or, with two opinions
+        and another name, a second opinion.
 
         A label's answer is its class. A comparison's is True if the first row is at least as
         positive as the second, else False. None skips the question. `by` names who answered.
         """
-        rows = self._rows_asked(question)
+        rows, state, sheet = self._rows_asked(question), self._state, self._state.sheet
+        # An answer whose part of the budget has gone to other questions counts as given.
+        is_closed = state.room <= 0 or bool(self.options.budget and question not in sheet.open)
+        is_late = is_closed and question not in sheet.told
         if len(rows) == 1:
-            # An answer whose part of the budget has gone to other questions counts as given.
-            state, sheet = self._state, self._state.sheet
-            is_closed = state.room <= 0 or (self.options.budget and question not in sheet.open)
-            is_late = is_closed and question not in sheet.told
+            if question <= state.task_began and question not in sheet.asked_as.get(rows, ()):
+                raise InvalidAnswer(
+                    f"Question {question} is from before the classes changed. Ask for new ones."
+                )
             self._answer(rows[0], as_label(answer), None if is_late else int(question), by)
             return
-        verdict = as_verdict(answer)
-        if self._state.sheet.standing(rows).value != (SKIPPED if verdict is None else verdict):
-            self._state.record(Compared(int(question), verdict, by))
+        verdict, standing = as_verdict(answer), sheet.standing(rows)
+        if standing.value != (SKIPPED if verdict is None else verdict) or by not in (
+            None,
+            standing.by,
+        ):
+            state.record(Compared(int(question), verdict, by, is_late))
 
     def skip(self, question: int, *, by: str | None = None) -> None:
         """Says that the question cannot be answered. A skipped row gets no label."""
@@ -252,25 +300,54 @@ class Job:
         """Gives or corrects the label of any row, by its id, without being asked."""
         if row not in self._rows_by_id:
             raise InvalidAnswer(f"No row has the id {row!r}.")
-        if (value := as_label(label)) is None:
-            raise InvalidAnswer(f"{label!r} is not a label. Give one, or leave row {row!r} alone.")
-        number, sheet = self._rows_by_id[row], self._state.sheet
-        was_asked = sheet.origins[number] == ASKED
-        self._answer(number, value, sheet.question_of[number,] if was_asked else None, by)
+        self._settle(self._rows_by_id[row], label, by)
 
-    def _answer(self, row: int, label: Label | None, question: int | None, by: str | None) -> None:
+    def settle(self, question: int, label: object, *, by: str | None = None) -> None:
+        """Decides the label of a question's row, whatever anyone has answered."""
+        if len(rows := self._rows_asked(question)) == 2 or as_label(label) is None:
+            self.tell(question, label, by=by)
+        else:
+            self._settle(rows[0], label, by)
+
+    def _settle(self, row: int, label: object, by: str | None) -> None:
+        if (value := as_label(label)) is None:
+            raise InvalidAnswer(f"{label!r} is not a label. Give one, or leave the row alone.")
+        standing = self._state.sheet.standing((row,))
+        self._answer(row, value, standing.question, by, settles=True)
+
+    def _answer(
+        self,
+        row: int,
+        label: Label | None,
+        question: int | None,
+        by: str | None,
+        *,
+        settles: bool = False,
+    ) -> None:
+        """Every answer is kept, unless it is the same person's same answer again."""
         sheet = self._state.sheet
         code = SKIPPED if label is None else self._state.classes.find(label)
-        is_repeat = code == sheet.answers[row] and sheet.origins[row] != COPIED
-        if is_repeat and (question is None or question in sheet.told):
-            return
+        entries, standing = sheet.entries((row,)), sheet.standing((row,))
+        own = [
+            e
+            for e in entries
+            if e.question == question and by in (None, e.by) and e.origin != COPIED
+        ]
+        # A correction that came after the row was settled would otherwise change nothing.
+        settles = settles or (bool(own) and (standing.settles or standing.origin == GIVEN))
+        is_disputed = len({entry.value for entry in entries}) > 1
+        if own and own[-1].value == code:
+            is_in_force = standing.value == code and (standing.settles or not is_disputed)
+            if is_in_force or not (settles or self.options.opinions != 2):
+                return
         if code is None and label is not None:
             self._admit(label)
         copies = []
         if self._pool.reuse:
             twins = np.flatnonzero(self._pool.twins == self._pool.twins[row])
-            copies = twins[np.isin(sheet.origins[twins], (NONE, COPIED)) & (twins != row)].tolist()
-        self._state.record(Answered(question, row, label, copies, by))
+            is_free = np.isin(sheet.origins[twins], (NONE, COPIED)) & (twins != row)
+            copies = twins[is_free & (sheet.sources[twins] != row)].tolist()
+        self._state.record(Answered(question, row, label, copies, by, settles))
 
     def _admit(self, label: Label) -> None:
         """Checks a new class."""
@@ -316,6 +393,11 @@ class Job:
         """For each of the question's rows, the cells that an oracle may see."""
         return [self._pool.show(row) for row in self._rows_asked(question.id)]
 
+    def reference(self, question: Question) -> str:
+        """Names the question's rows for a reader, such as "line 12". It shows nothing ignored."""
+        heading, rows = self._pool.references[0], self._rows_asked(question.id)
+        return " and ".join(f"{heading} {self._pool.reference(row)}" for row in rows)
+
     def images(self, question: Question) -> list[dict[str, Path]]:
         """For each of the question's rows, the image file that each column of paths names."""
         return [self._pool.images(row) for row in self._rows_asked(question.id)]
@@ -330,7 +412,8 @@ class Job:
         return sorted((self._state.classes.labels[code] for code in codes), key=str)
 
     def close(self) -> None:
-        self._closing.close()
+        self.goal.close()
+        self._state.close()
 
     def __enter__(self) -> Self:
         return self

@@ -4,7 +4,7 @@ A fit depends on its evidence and the seed alone. So undoing, correcting and res
 from a learner, and looking at a result changes no later question.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Protocol
@@ -27,6 +27,15 @@ class Recollection:
 
 
 @dataclass(frozen=True)
+class Votes:
+    """A helper's labels as they came, `UNKNOWN` where it abstained; and its confidence or NaN."""
+
+    rows: Ints
+    labels: Ints
+    confidence: Floats
+
+
+@dataclass(frozen=True)
 class Evidence:
     """All that a learner ever sees of the truth.
 
@@ -41,6 +50,9 @@ class Evidence:
     positive: int = UNKNOWN
     seeking: bool = False
     pending: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    #: For each declared class, its name and any description.
+    names: Mapping[int, str] = field(default_factory=dict)
+    helped: Votes | None = None
 
     @cached_property
     def _labelled(self) -> Ints:

@@ -60,7 +60,7 @@ class Oracle(ABC):
 
     def prepare(self, table: Table, options: dict[str, Any]) -> dict[str, Any]:
         """The options of a job on `table` that this oracle is to answer."""
-        return {"reuse": self.sees_only_cells} | options
+        return {"oracle": self.identity, "instructions": self.instructions} | options
 
     @abstractmethod
     def run(self, job: Job, observer: Observer) -> bool:

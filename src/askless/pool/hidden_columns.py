@@ -1,4 +1,4 @@
-"""Finds the columns that evidently belong to a model, and so would give its prediction away."""
+"""Finds the columns that would give an answer away: earlier labels, and what a model wrote."""
 
 import logging
 import re
@@ -12,6 +12,11 @@ from askless.tables.table import Table
 
 log = logging.getLogger("askless")
 
+TRUTH_NAME = re.compile(
+    r"(?i)((true|gold|correct|human)[ _-]?(label|class|answer)|ground[ _-]?truth|y[_-]?true"
+    r"|label|truth|gold|target|class|answer|actual|y)s?"
+)
+FEW_CLASSES = 20
 PREDICTS = {"pred", "predicted", "prediction"}
 #: Words that are no part of a model's own name.
 GENERAL = PREDICTS | {"label", "class", "model", "llm", "ai", "guess", "vote", "answer", "y"}
@@ -40,6 +45,27 @@ def giveaways(sample: Table, columns: Sequence[str], models: Sequence[str]) -> l
     if any(_is_prose(sample.frame[name]) for name in set(columns) - owned - reasons):
         owned |= reasons
     return [name for name in columns if name in owned]
+
+
+def label_columns(sample: Table, columns: Sequence[str]) -> list[str]:
+    """Those that are named like labels and repeat as classes do. A `y` beside an `x` is a place.
+
+    >>> cells = {"label": ["a", "b"] * 30, "target": list(map(hex, range(60))), "y": [0.5] * 60}
+    >>> label_columns(Table("rows", pl.DataFrame(cells)), list(cells))
+    ['label']
+    """
+
+    def holds_classes(cells: pl.Series) -> bool:
+        if cells.dtype.is_nested() or cells.dtype == pl.Object:
+            return True
+        is_measure = bool((parse_numbers(cells, ".") % 1 > 0).any())
+        few = 0 if _is_prose(cells) else FEW_CLASSES
+        return not is_measure and cells.drop_nulls().n_unique() <= max(few, cells.count() / 2)
+
+    names = {name.lower() for name in sample.frame.columns}
+    named = [name for name in columns if TRUTH_NAME.fullmatch(name)]
+    named = [name for name in named if name.lower() != "y" or "x" not in names]
+    return [name for name in named if holds_classes(sample.frame[name])]
 
 
 def announce(hidden: list[str]) -> None:

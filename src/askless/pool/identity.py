@@ -4,8 +4,11 @@ from collections import defaultdict, deque
 from collections.abc import Hashable, Sequence
 
 import numpy as np
+import polars as pl
+import polars.selectors as cs
 
 from askless.base.arrays import Hashes, Ints
+from askless.tables.table import Table
 
 
 def match(
@@ -33,3 +36,11 @@ def match(
             if twins := free[int(before[row])]:
                 positions[row] = twins.popleft()
     return positions, ids_suffice
+
+
+def hash_shown(part: Table) -> Hashes:
+    """A hash of each row's texts, letter for letter. It is good for this process only."""
+    texts = (cs.string() | cs.categorical() | cs.enum()).cast(pl.String)
+    if not (cells := part.columns().select(texts)).width:
+        return np.zeros(len(part), np.uint64)
+    return cells.hash_rows().to_numpy()

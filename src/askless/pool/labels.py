@@ -23,10 +23,17 @@ def read_labels(
     A pick's answers may be free text, so it can have any number of classes.
     """
     where, cells = f"{table.name}, column {column!r}", table.column(column, option)
+    if isinstance(cells.dtype, pl.List) and not (cells.list.len() > 1).any():
+        cells = cells.list.first()
     if cells.dtype.is_nested() or cells.dtype == pl.Object:
-        raise InvalidData(f"{where}: a list cannot be a label. Give each row one class, or none.")
+        raise InvalidData(f"{where}: a row has several labels. Give each row one class, or none.")
     label_column, source_column, _ = RESULT_COLUMNS
     is_ours = column == label_column and source_column in table.frame.columns
+    if column == label_column and not is_ours and option == "known":
+        raise InvalidData(
+            f"{where}: without the column {source_column!r}, predictions cannot be told from "
+            "answers. Restore it, or give the column as predicted."
+        )
     if is_ours:  # its predictions are not answers
         answered = table.frame[source_column].cast(str).is_in(["asked", "given"])
         cells = cells.clone().scatter((~answered.fill_null(True)).arg_true(), None)

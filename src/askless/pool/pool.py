@@ -22,7 +22,7 @@ from askless.features.parsing import Parser
 from askless.features.roles import roles
 from askless.features.sample import Survey
 from askless.pool import identity
-from askless.pool.hidden_columns import announce, giveaways
+from askless.pool.hidden_columns import TRUTH_NAME, announce, giveaways, label_columns
 from askless.schema.options import Options
 from askless.tables import hashing
 from askless.tables.folders import IMAGES
@@ -83,17 +83,23 @@ class Pool:
         self.visible = [name for name in table.frame.columns if name not in hidden]
         #: Columns that no oracle sees, but in which copies of a row would be equal too.
         self._advice = [*named["predicted"], *named["scores"]]
-        if options.predicted:
-            free = [name for name in self.visible if name not in (options.id, *chosen)]
-            announce(telling := self._giveaways(free, options.predicted))
-            self.visible = [name for name in self.visible if name not in telling]
+        kept = {options.id, *chosen, *(options.models or [])}
+        free = [name for name in self.visible if name not in kept]
+        telling = self._giveaways(free, options.predicted) if options.predicted else []
+        if table.matrix is None and len(self.visible) > 1 and any(map(TRUTH_NAME.fullmatch, free)):
+            telling += [name for name in label_columns(self._glance, free) if name not in telling]
+        announce(telling)
+        self.visible = [name for name in self.visible if name not in telling]
         self.content = [name for name in self.visible if name != options.id]
         if table.digests is not None:
             self.content = self.visible
 
+    @cached_property
+    def _glance(self) -> Table:
+        return self._reader.take(np.arange(min(len(self.table), GLANCE)))
+
     def _giveaways(self, columns: list[str], models: list[str]) -> list[str]:
-        sample = self._reader.take(np.arange(min(len(self), GLANCE)))
-        return giveaways(sample, columns, models)
+        return giveaways(self._glance, columns, models)
 
     @cached_property
     def is_shown_apart(self) -> bool:
@@ -114,7 +120,26 @@ class Pool:
         cells = self._cells(row) if self.visible or not self._advice else {}
         if not self._advice or self._options.id in cells or self.is_shown_apart:
             return cells
-        return {"row id" if "row" in cells else "row": self.id_of(row)} | cells
+        name = self.id_of(row) if self._options.id is None else self.reference(row)
+        return {"row id" if "row" in cells else "row": name} | cells
+
+    def reference(self, row: int) -> Any:
+        return self.references[1][int(self.positions[row])]
+
+    @cached_property
+    def references(self) -> tuple[str, Sequence[Any]]:
+        """How a reader finds each row of the table: a heading, and a value that is not hidden."""
+        table, column = self.table, self._options.id
+        if column in self.visible or (column is None and not isinstance(self.ids, range)):
+            return column or table.key or "index", self.ids
+        for name in self.visible:
+            if name.lower() == "id" and (cells := table.column(name, "id")).is_unique().all():
+                return name, cells.to_list()
+        if table.lines is not None:
+            return "line", table.lines.tolist()
+        if table.path is None or table.matrix is not None:
+            return "position", range(len(table))
+        return "row", range(1, len(table) + 1)
 
     def _cells(self, row: int) -> dict[str, Any]:
         position = int(self.positions[row])
@@ -183,6 +208,11 @@ class Pool:
             self.confusable = np.where(sizes[kinds] > 1, kinds, -1)
         return np.asarray(now[fresh])
 
+    def keep(self, rows: int) -> None:
+        """Leaves out the rows that `align` found beyond the job's own."""
+        self.positions = self.positions[:rows]
+        self.confusable = None if self.confusable is None else self.confusable[:rows]
+
     @cached_property
     def shuffled(self) -> Ints:
         """The rows in a random order, whose start is a fair sample of any subset of them."""
@@ -241,11 +271,18 @@ class Pool:
     @cached_property
     def twins(self) -> Ints:
         """Rows that an oracle is shown alike, and that models judge alike, have the same number."""
-        return self._alike(self.visible + self._advice)
+        hashes = self._contents(self.visible + self._advice)
+        if self.table.matrix is None and self.visible:  # 3.1 and 3.10 are one number, but two texts
+            shown = self._reader.scan(identity.hash_shown, self.visible, "Reading the rows")
+            hashes = hashes ^ np.concatenate(list(shown))
+        return self._numbered(hashes)
 
     def _alike(self, columns: list[str]) -> Ints:
-        """Numbered in the order of `shuffled`, so that how a cell is spelled changes no choice."""
-        hashes = self._contents(columns)[self.positions[self.shuffled]]
+        return self._numbered(self._contents(columns))
+
+    def _numbered(self, hashes: Hashes) -> Ints:
+        """In the order of `shuffled`, so that how a cell is spelled changes no choice."""
+        hashes = hashes[self.positions[self.shuffled]]
         numbers = np.empty(len(self), dtype=np.int32)
         if np.diff(np.sort(hashes)).all():
             numbers[self.shuffled] = np.arange(len(self))

@@ -15,10 +15,6 @@ from askless.schema.questions import Label
 from askless.tables.cells import ERRORS
 from askless.tables.table import Table
 
-TRUTH_NAME = re.compile(
-    r"(?i)((true|gold|correct|human)[ _-]?(label|class|answer)|ground[ _-]?truth|y[_-]?true"
-    r"|label|truth|gold|target|class|answer|actual|y)s?"
-)
 SCORE_NAME = re.compile(r"(?i)(^|[\W_])(conf(idence)?|prob(a|ability)?|score|logit)s?($|[\W_\d])")
 SAMPLE = 2000
 MOST_FRACTIONS = 20

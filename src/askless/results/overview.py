@@ -14,7 +14,7 @@ BOARD_CAPTION = "Estimates, not guarantees. Points are of accuracy, against the 
 def remarks(status: Status) -> list[str]:
     """What the status says, but for its verdict and its table of models."""
     lines = [*status.choice(), *status.caveats(), status.counts(), *status.estimates()]
-    if status.certificate is None and status.verdict() != "Not certified.":
+    if not status.is_certified and status.verdict() != "Not certified.":
         lines.append(status.verdict().removeprefix("Not certified. "))
     return list(map(printable, [*lines, *status.footnotes()]))
 
@@ -26,9 +26,9 @@ def thinned(curve: list[tuple[int, float]]) -> list[tuple[int, float]]:
 
 def for_notebook(status: Status, rule: str | None = None, tally: Tally | None = None) -> Html:
     """The colours are the notebook's own, light or dark."""
-    certificate, spaced = status.certificate, "margin: 0.6em 0"
+    certificate, spaced = status.certificate if status.is_certified else None, "margin: 0.6em 0"
     verdict = tag("strong", "Certified. " if certificate else "Not certified.")
-    lines = [*([f"Rule: {rule}"] if rule else []), *remarks(status)]
+    lines = [*([rule] if rule else []), *remarks(status)]
     parts = [tag("div", verdict, certificate), *(tag("div", line) for line in lines)]
     if listing := status.listing():
         parts += [table(listing.header, listing.rows, style=spaced), tag("div", listing.caption)]

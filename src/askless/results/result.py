@@ -66,7 +66,13 @@ class Result(WithFindings):
             ["skipped", "inferred", "predicted", "given"],
             "asked",
         )
-        rows: Ints = np.arange(len(codes)) if pool is None else np.argsort(pool.positions)
+        rows: Ints = np.arange(len(codes))
+        if pool is not None:
+            rows = np.full(len(pool.table), len(codes))
+            rows[pool.positions] = np.arange(len(codes))
+        # One more entry, for the table's rows that the job does not have.
+        codes, source = np.append(codes, UNKNOWN), np.append(source, "predicted")
+        confidence = np.append(confidence, np.nan)
         self._classes, self._fit = deepcopy(state.classes), delivery.fit
         if state.options.predicted or state.options.models:
             self._classes.respell(np.unique(answers[origins == ASKED]))
@@ -79,22 +85,41 @@ class Result(WithFindings):
         self.contradiction = list(delivery.contradiction)
         self.status, self.curve = status(state, delivery.summary), list(state.curve)
         self.questions, self.certificate = self.status.questions, self.status.certificate
-        self.findings = self.status.findings
+        self.findings, self.cost = self.status.findings, self.status.cost
+        self.helper_questions = self.status.helper_questions
 
     @classmethod
     def on_file(cls, state: State) -> "Result":
         """The ids and the labels that the job file holds, where its rows cannot be had."""
         return cls(state, deliver(state, Snapshot(state, None), None, summary_of(state)), None)
 
+    def caveats(self) -> list[str]:
+        """Those of the status, and one if the answers refute an assumed shape."""
+        refuted = f"No {self.options.assume} fits the answers, so the default learner took over."
+        return [*self.status.caveats(), *[refuted] * bool(self.contradiction)]
+
+    @property
+    def rule_sentence(self) -> str | None:
+        name = "the positive class" if self.positive is None else repr(self.positive)
+        return self.rule and f"Rule for {name}: {self.rule}"
+
+    def references(self) -> tuple[str, Sequence[Any]]:
+        """How a reader finds each row: a heading, and values in input order. None is ignored."""
+        if self.pool is not None:
+            return self.pool.references
+        if self.options.id is None or self.options.id in (self.options.ignore or []):
+            return "position", range(len(self.labels))
+        return self.options.id, self._table.frame["id"].to_list()
+
     def __repr__(self) -> str:
-        proved = self.certificate or "Not certified."
+        proved = self.certificate if self.status.is_certified else self.status.verdict()
         rule = f" Rule: {self.rule}." if self.rule else ""
         rule += "".join(f" {line}" for line in self.status.choice())
         counts = f"{counted(len(self.labels), 'row')}, {counted(self.questions, 'question')}"
         return f"<Result: {counts}.{rule} {proved}>"
 
     def _repr_html_(self) -> str:
-        return for_notebook(self.status, self.rule, Tally.of(self.labels, self.source))
+        return for_notebook(self.status, self.rule_sentence, Tally.of(self.labels, self.source))
 
     def predict(self, new: Any) -> NDArray[Any]:
         """Labels for other rows with the same columns. The certificate does not cover them."""
@@ -115,11 +140,16 @@ class Result(WithFindings):
         values = self.labels, self.source, self.confidence
         return self._table.pandas.assign(**dict(zip(RESULT_COLUMNS, values, strict=True)))
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes `to_frame()` as .csv, .tsv, .xlsx, .parquet or .jsonl, all or nothing."""
-        files.check_destination(Path(path), self._table.path, self.job_path)
-        scheduler = None if self.pool is None else self.pool.scheduler
-        export.save(self._table, self._added(), Path(path), scheduler)
+    def save(self, path: str | os.PathLike[str], *, shown_only: bool = False) -> None:
+        """Writes `to_frame()` as .csv, .tsv, .xlsx, .parquet or .jsonl, all or nothing.
+
+        With `shown_only`, it has no column that the oracle may not see.
+        """
+        table, pool = self._table, self.pool
+        files.check_destination(Path(path), table.path, self.job_path)
+        if shown_only and pool is not None and table.matrix is None:
+            table = Table(table.name, table.columns().select(pool.visible))
+        export.save(table, self._added(), Path(path), None if pool is None else pool.scheduler)
 
     def _added(self) -> pl.DataFrame:
         unlabelled = np.flatnonzero(np.isnan(self.confidence) & (self.source != "skipped"))

@@ -7,13 +7,12 @@ import numpy as np
 
 from askless.base.text import counted
 from askless.certify.certificate import Certificate
+from askless.certify.claims import is_checked
 from askless.goals.registry import summary_of
 from askless.goals.summary import Findings, Listing, Summary
 from askless.schema.questions import SKIPPED, UNKNOWN, Label
 from askless.store.answers import GIVEN
 from askless.store.state import State
-
-FEEBLE = 0.3  # a certificate that allows more than this share to be wrong says little
 
 
 class WithFindings:
@@ -49,6 +48,17 @@ class Status(WithFindings):
     questions_left: int | None
     certificate: Certificate | None
     findings: Findings | None = None
+    #: The questions that have an answer now. Unlike `questions`, this falls after an undo.
+    answered: int = 0
+    error_range: tuple[float, float] | None = None
+    #: The helper's calls, and what they and the questions cost together, in questions.
+    helper_questions: int = 0
+    cost: float = 0.0
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def is_certified(self) -> bool:
+        return self.certificate is not None and not self.certificate.is_weak
 
     def __str__(self) -> str:
         lines = [self.counts(), *self.choice(), *self.estimates(), self.verdict(), *self.caveats()]
@@ -59,6 +69,7 @@ class Status(WithFindings):
     def as_json(self) -> dict[str, Any]:
         fields = asdict(replace(self, findings=None))
         del fields["findings"]
+        fields["certified"] = self.is_certified
         if self.certificate is not None:
             fields["certificate"]["text"] = str(self.certificate)
         return fields | (self.findings or Findings()).as_json()
@@ -80,22 +91,31 @@ class Status(WithFindings):
     def estimates(self) -> list[str]:
         lines, proved = [], self.certificate
         if self.estimated_error is not None and (not proved or proved.max_wrong):
-            lines.append(f"Estimate, not a guarantee: about {self.estimated_error:.1%} wrong.")
+            likely = (
+                " (likely {:.1%} to {:.1%})".format(*self.error_range) if self.error_range else ""
+            )
+            about = f"about {self.estimated_error:.1%} wrong{likely}"
+            lines.append(f"Estimate, not a guarantee: {about}.")
         if self.questions_left and not proved and not self._is_spent:
             lines.append(f"Forecast: about {counted(self.questions_left, 'more question')}.")
         return lines
 
     def verdict(self) -> str:
-        if self.certificate is not None:
+        if self.is_certified:
             return f"Certified. {self.certificate}"
-        return "Not certified." + " The budget is spent; raise it to go on." * self._is_spent
+        weak = f" What is proved says too little: {self.certificate}" if self.certificate else ""
+        return f"Not certified.{weak}" + " The budget is spent; raise it to go on." * self._is_spent
 
     def caveats(self) -> list[str]:
-        proved = self.certificate
-        if proved is None or not self._is_spent:
-            return []
-        missed = proved.max_error or 0 if proved.min_recall is None else 1 - proved.min_recall
-        return ["The budget was too small to prove much; raise it to go on."] * (missed > FEEBLE)
+        lines = list(self.warnings)
+        if self.given == self.rows:
+            lines.append(
+                "Every label was given, so nothing was checked. To check them, name their column "
+                "as predicted, not as known."
+            )
+        if 2 * self.skipped > self.rows:
+            lines.append("Most rows were skipped. --retry-skipped asks about them again.")
+        return lines
 
     def footnotes(self) -> list[str]:
         return (self.findings or Findings()).remarks()
@@ -109,14 +129,12 @@ def status(state: State, summary: Summary | None = None) -> Status:
     summary = summary or summary_of(state)
     answers, options, estimate = state.answers, state.options, state.estimate
     counts = np.bincount(answers[answers >= 0], minlength=len(state.classes.labels))
-    offered = [*(options.classes or []), *(state.entry.classes if state.entry else [])]
-    declared = [state.classes.find(label) for label in offered]
-    codes = [code for code in declared if code is not None] + np.flatnonzero(counts).tolist()
     told, unknown, left = state.told, int((answers == UNKNOWN).sum()), summary.left
     if summary.certificate or not unknown:
         left = 0
     elif left is None and estimate.total is not None:
         left = min(unknown, max(estimate.total - told, len(state.open), 1), max(0, state.room))
+    helped, low, high = sum(len(votes.rows) for votes in state.helped), estimate.low, estimate.high
     return Status(
         rows=len(state),
         questions=told,
@@ -124,9 +142,16 @@ def status(state: State, summary: Summary | None = None) -> Status:
         given=int((state.sheet.origins == GIVEN).sum()),
         skipped=int((answers == SKIPPED).sum()),
         budget=options.budget,
-        classes={state.classes.labels[code]: int(counts[code]) for code in codes},
-        estimated_error=estimate.error if unknown else 0.0,
+        classes={state.classes.labels[code]: int(counts[code]) for code in state.offered()},
+        estimated_error=estimate.error if unknown else 0.0 if is_checked(state) else None,
         questions_left=left,
         certificate=summary.certificate,
         findings=summary.findings,
+        answered=len(
+            {change.entries[0][1].question for change in state.undoable if change.entries} - {None}
+        ),
+        error_range=(low, high) if unknown and low is not None and high is not None else None,
+        helper_questions=helped,
+        cost=told + helped * options.helper_cost,
+        warnings=tuple(summary.warnings),
     )

@@ -94,3 +94,14 @@ def plain(label: Label) -> Label:
 def gist(label: Label) -> Label:
     """What all spellings of a class share."""
     return plain(loosely(label) if isinstance(label, str) else label)
+
+
+def same_class(a: Label, b: Label) -> bool:
+    """A file spells every label as text, so a text and the number that it spells are one class.
+
+    >>> same_class("1", 1), same_class("1", "01")
+    (True, False)
+    """
+    if isinstance(a, str) == isinstance(b, str):
+        return a == b
+    return number_in(a) is not None and number_in(a) == number_in(b)

@@ -1,6 +1,6 @@
 """A job's options: their rules, and which of them a resumed job keeps."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, fields, replace
 from numbers import Integral, Real
 from typing import Any
@@ -11,12 +11,13 @@ from askless.errors import InvalidOption
 from askless.schema.labels import as_label
 from askless.schema.questions import Label
 
+PEOPLE = "people"
 TARGET = ("max_error", "min_recall")
 EFFORT = ("budget", "certify")
 SHAPES = ("threshold", "interval", "intervals", "box", "tree", "halfspace")
 METHODS = ("stacking", "race", "active-hedge", "hedge")
 FOR_PICKS = ("models", "within", "method", "mistakes", "zeta")
-NOT_FOR_PICKS = (*TARGET, "positive", "assume", "predicted", "scores", "model")
+NOT_FOR_PICKS = (*TARGET, "positive", "assume", "predicted", "scores", "model", "helper")
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,29 @@ class Options:
     method: str = "stacking"
     mistakes: int | None = None
     zeta: float | None = None
+    margin: float | None = None  # None unless the job measures
+    by: str | None = None
+    accuracy_of: list[str] | None = None
+    opinions: int | None = None  # None until it is chosen, which means one
+    overlap: float | None = None
+    helper: str | None = None
+    helper_cost: float = 0.01
+    helper_budget: int | None = None
+    encoding: str | None = None
+    reuse: bool | None = None
+    # The task, beside the classes. `descriptions` goes with them, and `shown` is set by the job.
+    oracle: str | None = None
+    instructions: str | None = None
+    descriptions: list[str] | None = None
+    shown: list[str] | None = None
+
+    @property
+    def sees_only_cells(self) -> bool:
+        """A function or a column is given the row's id instead, and can know more by it."""
+        return (self.oracle or "").startswith((PEOPLE, "llm:", "command:"))
+
+    def description(self, label: Label) -> str:
+        return dict(zip(self.classes or [], self.descriptions or [], strict=False)).get(label, "")
 
     @property
     def kind(self) -> str:
@@ -62,6 +86,7 @@ class Options:
     def goal(self) -> dict[str, Any]:
         """What is to be certified. Another goal needs another claim."""
         goal = {name: getattr(self, name) for name in (*TARGET, "confidence")}
+        goal |= {"opinions": 2} if self.opinions == 2 else {}
         return goal | {"positive": self.positive if self.min_recall else None}
 
 
@@ -74,6 +99,8 @@ def resolve(given: dict[str, Any], saved: Options | None, columns: list[str]) ->
     A call that names a target, a budget or `certify` states the whole effort anew, so a budget
     that it leaves out is lifted. A column that was hidden stays so until `features` names it.
     """
+    if isinstance(classes := given.get("classes"), Mapping):
+        given = given | {"descriptions": [text or "" for text in classes.values()]}
     given = {name: _checked(name, value) for name, value in given.items() if value is not None}
     kept = asdict(saved) if saved else {}
     _check_kind(given, saved)
@@ -87,6 +114,8 @@ def resolve(given: dict[str, Any], saved: Options | None, columns: list[str]) ->
         if given.keys() & triggers:
             kept = {name: value for name, value in kept.items() if name not in dropped}
     if saved:
+        if "classes" in given and saved.descriptions:
+            kept["descriptions"] = list(map(saved.description, given["classes"]))
         if saved.known not in columns:
             kept["known"] = None
         hidden = [*(saved.ignore or [])]
@@ -105,6 +134,10 @@ def resolve(given: dict[str, Any], saved: Options | None, columns: list[str]) ->
     options = Options(**(kept | given))
     if options.max_error is not None and options.min_recall is not None:
         raise InvalidOption("Give max_error or min_recall, not both: a job certifies one of them.")
+    if options.kind != "label" and (options.opinions == 2 or options.overlap):
+        raise InvalidOption(
+            f"Second opinions are for labelling jobs, and this is a {options.kind}."
+        )
     if options.assume == "none":
         options = replace(options, assume=None)
     if options.scores is not None and not options.predicted:
@@ -151,11 +184,25 @@ def _checked(name: str, value: Any) -> Any:
         case "confidence":
             require(is_number and 0.5 <= value <= 0.999999, "from 0.5 to 0.999999, such as 0.95")
             return float(value)
-        case "budget" | "seed" | "mistakes":
+        case "budget" | "seed" | "mistakes" | "helper_budget":
             require(is_number and isinstance(value, Integral) and int(value) >= 0, "0, 1, 2, ...")
             return int(value)
         case "compare_cost":
             require(is_number and 0.01 <= value <= 100, "from 0.01 to 100, where a label costs 1")
+            return float(value)
+        case "opinions":
+            require(is_number and value in (1, 2), "1 or 2")
+            return int(value)
+        case "overlap":
+            require(is_number and 0 <= value <= 1, "a share from 0 to 1, such as 0.1 for 10%")
+            return float(value)
+        case "margin":
+            require(
+                is_number and 0 < value < 0.5, "above 0 and below 0.5, such as 0.03 for 3 points"
+            )
+            return float(value)
+        case "helper_cost":
+            require(is_number and 0 <= value <= 100, "from 0 to 100, where a question costs 1")
             return float(value)
         case "zeta":
             require(is_number and 1 <= value <= 1000, "from 1 to 1000")
@@ -164,7 +211,7 @@ def _checked(name: str, value: Any) -> Any:
             require(value in METHODS, f"one of {', '.join(METHODS)}")
         case "assume":
             require(value in (*SHAPES, "none"), f"one of {', '.join(SHAPES)} or none")
-        case "certify" | "compare" | "pick" | "votes":
+        case "certify" | "compare" | "pick" | "votes" | "reuse":
             require(isinstance(value, bool | np.bool_), "True or False")
             return bool(value)
         case "classes":
@@ -174,7 +221,7 @@ def _checked(name: str, value: Any) -> Any:
             return labels
         case "positive":
             return as_label(value)
-        case "features" | "ignore" | "predicted" | "models":
+        case "features" | "ignore" | "predicted" | "models" | "accuracy_of" | "descriptions":
             is_one = isinstance(value, str) or not isinstance(value, Iterable)
             return [str(column) for column in ([value] if is_one else value)]
     require(isinstance(value, str | int) or hasattr(value, "__fspath__"), "a name")

@@ -6,7 +6,7 @@ Rows are numbered in the order in which the job first saw them, and classes like
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from askless.base.arrays import Floats, Hashes, Ints
+from askless.base.arrays import Floats, Hashes, Ints, Mask
 from askless.schema.questions import Label
 
 
@@ -32,6 +32,14 @@ class Moved:
     """The ids that the job's rows have from here on, after they were found by content."""
 
     ids: list[Any]
+
+
+@dataclass(frozen=True)
+class Reread:
+    """The rows' ids and hashes from here on, after their file was first read as the right text."""
+
+    ids: list[Any] | None
+    contents: Hashes
 
 
 @dataclass(frozen=True)
@@ -78,6 +86,10 @@ class Posed(Forecast):
     reason: str
     memos: Floats
 
+    def only(self, kept: Mask) -> "Posed":
+        parts = self.rows[kept], self.labels[kept], self.doubt[kept], self.sought[kept]
+        return Posed(*parts, self.seen, self.reason, self.memos[kept])
+
 
 @dataclass(frozen=True)
 class Proposed:
@@ -85,6 +97,17 @@ class Proposed:
 
     questions: list[list[int]]
     reason: str
+
+
+@dataclass(frozen=True)
+class Repeated:
+    """Questions about rows that have an answer, numbered on from the last.
+
+    Each reason is "random", which alone measures agreement, or "doubted".
+    """
+
+    rows: Ints
+    reasons: list[str]
 
 
 @dataclass(frozen=True)
@@ -96,7 +119,7 @@ class Frozen(Forecast):
 class Answered:
     """A label, or None for a skip; volunteered if there is no question. `copies` share it.
 
-    `by` names who answered, if that was said.
+    `by` names who answered, if that was said. One that `settles` overrules every opinion.
     """
 
     question: int | None
@@ -104,6 +127,7 @@ class Answered:
     label: Label | None
     copies: list[int]
     by: str | None = None
+    settles: bool = False
 
 
 @dataclass(frozen=True)
@@ -113,11 +137,44 @@ class Compared:
     question: int
     at_least: bool | None
     by: str | None = None
+    #: Its part of the budget had gone to other questions, so it counts as given, not as asked.
+    is_late: bool = False
+
+
+@dataclass(frozen=True)
+class Helped:
+    """A helper's votes: a label or None for each row, and its confidence or NaN."""
+
+    rows: Ints
+    labels: list[Label | None]
+    confidence: Floats
+    by: str
+
+
+@dataclass(frozen=True)
+class Renamed:
+    """The class `old` is called `new` from here on. If that class exists, the two are merged."""
+
+    old: Label
+    new: Label
+    by: str | None = None
+
+
+@dataclass(frozen=True)
+class Reopened:
+    """These rows' answers no longer count.
+
+    If the class `split` is retired, or classes are `added`, the task is new, and so is its claim.
+    """
+
+    rows: Ints
+    split: Label | None = None
+    added: list[Label] | None = None
 
 
 @dataclass(frozen=True)
 class Undone:
-    """Takes back the latest answer that still stands; with `by`, of that name."""
+    """Takes back the latest answer or renaming that still stands; with `by`, of that name."""
 
     by: str | None = None
 
@@ -149,6 +206,9 @@ class Estimated:
 
     error: float | None
     total: int | None
+    #: A range for `error`.
+    low: float | None = None
+    high: float | None = None
 
 
 @dataclass(frozen=True)
@@ -195,6 +255,11 @@ Record: TypeAlias = (
     Configured
     | RowsAdded
     | Moved
+    | Reread
+    | Repeated
+    | Helped
+    | Renamed
+    | Reopened
     | Imported
     | Foreseen
     | Voted

@@ -33,6 +33,7 @@ STEPS = [
         BEGIN SELECT RAISE(ABORT, 'the journal is append-only'); END;
     """,
     "",  # new kinds of record and new fields, which format 1's readers must not meet
+    "",  # likewise for format 2's: the task, repeats, helpers, changes of class and measurements
 ]
 KINDS = {kind.__name__: kind for kind in get_args(Record)}
 
@@ -105,6 +106,10 @@ class Journal:
         except sqlite3.Error as error:
             if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_NOTADB:
                 raise self._foreign() from error
+            if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_CORRUPT:
+                raise JobFileError(
+                    f"{self.path} is damaged or cut short, as by an unfinished copy. Restore a copy."
+                ) from error
             raise JobFileError(
                 f"The job file {self.path} cannot be {verb}: {error}. Check that its folder "
                 "exists, can be written and has room, or name another job file."
@@ -134,6 +139,7 @@ class Journal:
                 f"format {len(STEPS)}. Upgrade askless."
             )
         db.execute("PRAGMA synchronous = EXTRA")
+        db.execute("PRAGMA fullfsync = ON")  # or macOS leaves it in the drive's cache
         return int(found)
 
     def _migrate(self, db: sqlite3.Connection) -> None:

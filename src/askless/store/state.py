@@ -19,8 +19,8 @@ from askless.schema.questions import SKIPPED, UNKNOWN, Label
 from askless.schema.records import Record
 from askless.store.answers import ASKED, COPIED, GIVEN, Entry, Sheet
 from askless.store.journal import Journal
-
-Writing = list[tuple[tuple[int, ...], Entry]]
+from askless.store.resolvers import last_wins, two_opinions
+from askless.store.undoing import Change
 
 
 class State:
@@ -45,11 +45,22 @@ class State:
         self.ranking: records.Ranked | None = None
         #: The estimated error over time: questions answered, and the share then believed wrong.
         self.curve: list[tuple[int, float]] = []
-        #: For each answer that can be taken back, what it wrote: its own entry, then its copies'.
-        self.undoable: list[Writing] = []
-        #: The rows of every answer given or taken back, in order.
+        self.undoable: list[Change] = []
+        #: The rows of every answer given or taken back, in order; () for any other change to them.
         self.changed: list[tuple[int, ...]] = []
-        self._copies: dict[int, set[int]] = {}
+        self.helped: list[records.Helped] = []
+        #: The classes that models have named, those that were split, and those added to the task.
+        self.foreseen: list[int] = []
+        self.retired: list[int] = []
+        self.added: list[int] = []
+        #: The answers from before the task changed, and how many questions there had been by then.
+        self.stale: dict[int, int] = {}
+        self.task_began = 0
+        #: The number of the last claim, of any task; and the merges that it was made under.
+        self.last_claim = 0
+        self.merged_at_claim: dict[int, int] = {}
+        #: Whether the job began in format 1 or 2.
+        self.predates_tasks = False
         self.journal = Journal(path)
         try:
             for record in self.journal.read():
@@ -80,9 +91,7 @@ class State:
         sheet, state = self.sheet, copy(self)
         questions = self._allowed(questions)
         vars(state).update({k: copy(v) for k, v in vars(self).items() if isinstance(v, list)})
-        asked = [rows[0] for n in questions if len(rows := sheet.questions[n - 1]) == 1]
-        copies = [other for row in asked for other in self._copies_of(row)]
-        state.sheet, state.classes = sheet.without(questions, copies), deepcopy(self.classes)
+        state.sheet, state.classes = sheet.without(questions), deepcopy(self.classes)
         return state
 
     def under(self, **options: Any) -> "State":
@@ -145,10 +154,23 @@ class State:
         """The positive class if its recall is the goal."""
         return None if self.options.min_recall is None else self.positive
 
+    def offered(self) -> list[int]:
+        """The classes that are declared, then the others that an answer has."""
+        declared = [*(self.options.classes or []), *(self.entry.classes if self.entry else [])]
+        codes = [code for code in map(self.classes.find, declared) if code is not None]
+        codes += self.classes.current(np.array(sorted(set(self.stale.values())), int)).tolist()
+        answered = np.flatnonzero(np.bincount(self.answers[self.answers >= 0])).tolist()
+        return list(dict.fromkeys([c for c in codes if c not in self.retired] + answered))
+
+    def live(self) -> Ints:
+        """The classes that a label may have: those on offer, and those that models name."""
+        named = self.classes.current(np.array(self.foreseen, int))
+        return np.union1d(np.setdiff1d(named, self.retired), np.array(self.offered(), int))
+
     def latest(self, by: str | None, count: int = 1) -> list[int]:
         """Places in `undoable` of the last answers, newest first; with `by`, of that name."""
         places = reversed(range(len(self.undoable)))
-        return list(islice((p for p in places if by in (None, self.undoable[p][0][1].by)), count))
+        return list(islice((p for p in places if by in (None, self.undoable[p].by)), count))
 
     def apply(self, record: Record) -> None:
         sheet = self.sheet
@@ -159,21 +181,31 @@ class State:
                 self.options, self.source = Options(**record.options), record.source
                 for label in self.options.classes or []:
                     self.classes.add(label)
+                self.predates_tasks |= "oracle" not in record.options
+                self._resolve()
             case records.RowsAdded():
                 self._add_rows(record)
             case records.Moved():
                 self.ids = record.ids
+            case records.Reread():
+                self.ids, self.contents = record.ids or range(len(self)), record.contents
             case records.Imported():
                 self._import(record)
             case records.Foreseen():
-                for label in record.labels:
-                    self.classes.add(label)
+                self.foreseen += map(self.classes.add, record.labels)
+            case records.Helped():
+                self.helped.append(record)
+                named = (label for label in dict.fromkeys(record.labels) if label is not None)
+                self.foreseen = list({*self.foreseen, *map(self.classes.add, named)})
             case records.Voted():
                 sheet.add_votes(record.pairs)
             case records.Posed():
                 self.posed.append(record)
-                for row in record.rows.tolist():
-                    sheet.pose((row,))
+                for row, label in zip(record.rows.tolist(), record.labels.tolist(), strict=True):
+                    sheet.pose((row,), label)
+            case records.Repeated():
+                for row, reason in zip(record.rows.tolist(), record.reasons, strict=True):
+                    sheet.pose((row,), repeat=reason)
             case records.Proposed():
                 for rows in record.questions:
                     sheet.pose(tuple(rows))
@@ -181,15 +213,21 @@ class State:
                 self._answer(record)
             case records.Compared():
                 value = SKIPPED if record.at_least is None else int(record.at_least)
+                sheet.told.update([] if record.is_late else [record.question])
                 verdict = sheet.reply(record.question, value, record.by)
-                self._write([(sheet.questions[record.question - 1], verdict)])
+                self._write(record.by, [(sheet.questions[record.question - 1], verdict)])
+            case records.Renamed():
+                rename = self.classes.planned(record.old, record.new)
+                self.undoable.append(Change(record.by, rename=rename))
+                self.classes.rename(rename)
+                self._reclassed()
+            case records.Reopened():
+                self._reopen(record)
             case records.Undone():
-                entries = self.undoable.pop(self.latest(record.by)[0])
-                self.changed.append(entries[0][0])
-                for entry in entries:
-                    sheet.remove(*entry)
+                self._undo(self.undoable.pop(self.latest(record.by)[0]))
             case records.Claimed():
                 self.claims.append(record)
+                self.last_claim, self.merged_at_claim = record.number, dict(self.classes.merged)
                 self.frozen, self.stake, self.candidate = [], None, None
             case records.Entered():
                 self.entry = record
@@ -199,7 +237,8 @@ class State:
                 self.stake = record
             case records.Ranked():
                 self.ranking, self.candidate = record, record.candidate
-                self.curve.append((self.told, 1 - float(record.chances[record.best])))
+                if self.told:
+                    self.curve.append((self.told, 1 - float(record.chances[record.best])))
             case records.Frozen():
                 self.frozen.append(record)
             case records.Estimated():
@@ -214,7 +253,9 @@ class State:
                 return Options(**record.options) != self.options
             case records.Answered():
                 return ranking.bound is not None or record.question not in self.sheet.open
-        return not isinstance(record, records.Moved | records.Proposed | records.Estimated)
+        return not isinstance(
+            record, records.Moved | records.Reread | records.Proposed | records.Estimated
+        )
 
     def _add_rows(self, record: records.RowsAdded) -> None:
         before, count = len(self), len(record.contents)
@@ -232,31 +273,74 @@ class State:
             self.imported[row] = label
             code = self.classes.add(label)
             if code != sheet.answers[row] or sheet.origins[row] != ASKED:
-                for entry in self._with_copies(row, Entry(code, GIVEN, turn), []):
-                    sheet.push(*entry)
+                sheet.push((row,), Entry(code, GIVEN, turn))
 
     def _answer(self, record: records.Answered) -> None:
         sheet, label, question = self.sheet, record.label, record.question
         code = SKIPPED if label is None else self.classes.add(label, from_oracle=bool(question))
         if question:
-            own = sheet.reply(question, code, record.by)
+            sheet.told.add(question)
+            own = sheet.reply(question, code, record.by, settles=record.settles)
         else:
             own = Entry(code, GIVEN, sheet.next_turn(), record.by)
-        self._write(self._with_copies(record.row, own, record.copies))
+        shared = Entry(UNKNOWN, COPIED, own.turn, source=record.row)
+        self._write(record.by, [((record.row,), own), *(((c,), shared) for c in record.copies)])
+        sheet.follow(record.row, record.copies)
 
-    def _with_copies(self, row: int, own: Entry, copies: list[int]) -> Writing:
-        """Rows that have shared this row's answer follow its correction, however that arrives."""
-        if copies:
-            self._copies[row] = {*self._copies.get(row, ()), *copies}
-        shared = Entry(own.value, COPIED, own.turn)
-        others = {*self._copies_of(row), *copies}
-        return [((row,), own), *(((other,), shared) for other in others)]
-
-    def _copies_of(self, row: int) -> list[int]:
-        return [other for other in self._copies.get(row, ()) if self.sheet.origins[other] == COPIED]
-
-    def _write(self, entries: Writing) -> None:
+    def _write(self, by: str | None, entries: list[tuple[tuple[int, ...], Entry]]) -> None:
+        questions = None if self.sheet.open else len(self.sheet.questions)
+        self.undoable.append(change := Change(by, entries, questions=questions))
+        self.changed.append(change.rows)
         for entry in entries:
             self.sheet.push(*entry)
-        self.undoable.append(entries)
-        self.changed.append(entries[0][0])
+
+    def _undo(self, change: Change) -> None:
+        sheet = self.sheet
+        if change.rename is not None:
+            self.classes.unrename()
+            self._reclassed()
+            return
+        if change.questions is not None:
+            for number in [number for number in sheet.open if number > change.questions]:
+                sheet.withdraw(number)
+        self.changed.append(change.rows)
+        for entry in change.entries:
+            sheet.remove(*entry)
+
+    def _reclassed(self) -> None:
+        self.changed.append(())
+        self._resolve()
+
+    def _resolve(self) -> None:
+        resolver = two_opinions if self.options.opinions == 2 else last_wins
+        self.sheet.resolve_by(resolver, dict(self.classes.merged))
+
+    def _reopen(self, record: records.Reopened) -> None:
+        sheet, rows = self.sheet, record.rows.tolist()
+        reopened = {(row,) for row in rows}
+        self.undoable = [change for change in self.undoable if change.rows not in reopened]
+        if record.split is not None or record.added:
+            self._begin_task(record)
+        for row in rows:
+            sheet.reopen(row)
+        self.changed.append(())
+
+    def _begin_task(self, record: records.Reopened) -> None:
+        """The old claims were about another task, so they do not lower the next's confidence."""
+        sheet, answers = self.sheet, self.answers
+        self.stale = self.stale | {
+            row: int(answers[row]) for row in record.rows.tolist() if answers[row] >= 0
+        }
+        self.claims, self.frozen, self.stake, self.candidate = [], [], None, None
+        self.estimate, self.task_began = records.Estimated(None, None), len(sheet.questions)
+        self.undoable = [change for change in self.undoable if change.rename is None]
+        self.added += map(self.classes.add, record.added or [])
+        for number in list(sheet.open):
+            sheet.withdraw(number)
+        if record.split is not None:
+            self.retired.append(split := self.classes.add(record.split))
+            current = self.classes.current
+            self.posed = [
+                posed.only(~np.isin(posed.rows, record.rows) & (current(posed.labels) != split))
+                for posed in self.posed
+            ]

@@ -18,17 +18,19 @@ def deliver(state: State, snapshot: Snapshot, pool: Pool | None, summary: Summar
     """Without a pool there is no model, and only the labels in the job file are given."""
     labels, doubt, answers = state.answers.copy(), np.zeros(len(state)), state.answers
     if audit := audit_in_force(state):
-        unasked = answers[audit.walk.rows] == UNKNOWN
-        frozen = audit.walk.rows[unasked]
-        labels[frozen], doubt[frozen] = audit.walk.labels[unasked], audit.walk.doubt[unasked]
+        walk, places = audit.walk, audit.delivered
+        labels[walk.rows[places]], doubt[walk.rows[places]] = (
+            walk.labels[places],
+            walk.doubt[places],
+        )
     delivery = Delivery(labels, doubt, state.sheet.origins == COPIED, summary)
     is_trained = pool is not None and len(snapshot.evidence.rows) > 0
     can_predict = is_trained or (pool is not None and state.options.predicted)
     if can_predict and len(free := np.flatnonzero(labels == UNKNOWN)):
-        belief = snapshot.fit.judge(free)
+        belief = snapshot.judge(free)
         labels[free], doubt[free] = belief.labels, belief.doubt
     if pool is not None and is_trained and state.options.assume:
-        delivery = replace(delivery, contradiction=snapshot.contradiction(pool))
+        delivery = replace(delivery, contradiction=snapshot.contradiction(pool.id_of))
         if (theory := snapshot.fit.theory) is not None:
             positive = state.classes.values(np.array([theory.positive])).tolist()[0]
             delivery = replace(delivery, rule=theory.rule(), positive=positive)

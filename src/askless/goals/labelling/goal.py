@@ -16,7 +16,7 @@ from askless.goals.summary import Summary
 from askless.learners.protocol import Learner
 from askless.learners.registry import learner_for
 from askless.pool.pool import Pool
-from askless.schema.records import Record
+from askless.schema.records import Configured, Record, RowsAdded
 
 log = logging.getLogger("askless")
 
@@ -38,7 +38,8 @@ class Labelling(Goal):
 
     def open(self, records: list[Record]) -> list[Record]:
         state, learner = self.state, self.learner
-        if len(self.pool) != len(state) or self.options != state.options or self._model is not None:
+        is_changed = any(isinstance(record, Configured | RowsAdded) for record in records)
+        if is_changed or self._model is not None:
             learner.check()
         if not self.options.assume:  # each of a shape's questions follows from the last answer
             self._prefetcher = Prefetcher(state, self.pool, learner)
@@ -71,11 +72,12 @@ class Labelling(Goal):
         if self._is_refuted or not self.options.assume or not self.snapshot().fit.conflict:
             return
         self._is_refuted = True
-        answers = self.snapshot().contradiction(self.pool)
+        answers = self.snapshot().contradiction(self.pool.reference)
         log.warning(
-            "No %s fits the answers about the rows %s. They are kept, and the default learner "
-            "goes on. If one was a slip, correct it and the assumption returns.",
+            "No %s fits the answers about the rows (by %s) %s. They are kept, and the default "
+            "learner goes on. If one was a slip, correct it and the shape returns.",
             self.options.assume,
+            self.pool.references[0],
             some([" against ".join(map(repr, rows)) for rows in answers], 30),
         )
 

@@ -9,9 +9,10 @@ from askless.base.arrays import Floats, Ints
 from askless.base.randomness import stream
 from askless.certify import sample
 from askless.certify.audit import Audit, share_of_delta
-from askless.certify.claims import audit_in_force
+from askless.certify.claims import audit_in_force, is_checked
 from askless.forecast import pacing
 from askless.forecast.snapshot import Snapshot
+from askless.goals.labelling.revision import to_ask_again
 from askless.learners.protocol import Belief, Theory
 from askless.pool.pool import Pool
 from askless.schema.questions import UNKNOWN
@@ -31,7 +32,7 @@ def next_step(state: State, pool: Pool, snapshot: Snapshot, wanted: int) -> list
         return _last_estimate(state, snapshot, audit)
     caught = 0
     if audit is not None:
-        review = audit.review(state.answers)
+        review = audit.review()
         if len(due := review.due[~np.isin(audit.walk.rows[review.due], pending)]):
             return [audit.questions(due[: state.unspent])]
         caught = review.caught
@@ -44,16 +45,15 @@ def next_step(state: State, pool: Pool, snapshot: Snapshot, wanted: int) -> list
 
 def _last_estimate(state: State, snapshot: Snapshot, audit: Audit | None) -> list[Record]:
     """An audit's answers say most about the error, and its last ones come after every plan."""
-    if audit is None or state.open or len(audit.free(state.answers)):
+    if audit is None or state.open or len(audit.free):
         return []
     if state.curve and state.curve[-1][0] == state.told:
         return []
-    return [Estimated(_frozen_errors(state, snapshot, audit) / len(state), state.told)]
+    return [Estimated(_frozen_errors(snapshot, audit) / len(state), state.told)]
 
 
-def _frozen_errors(state: State, snapshot: Snapshot, audit: Audit) -> float:
-    unasked = state.answers[audit.walk.rows] == UNKNOWN
-    return float(snapshot.errors.risk(audit.walk.doubt[unasked]).sum())
+def _frozen_errors(snapshot: Snapshot, audit: Audit) -> float:
+    return float(snapshot.errors.risk(audit.walk.doubt[audit.delivered]).sum())
 
 
 def _own_question(theory: Theory) -> Proposed:
@@ -78,7 +78,7 @@ class _Step:
     ) -> None:
         self.state, self.pool, self.snapshot, self.audit = state, pool, snapshot, audit
         self.options, answers = state.options, state.answers
-        free = np.flatnonzero(answers == UNKNOWN) if audit is None else audit.free(answers)
+        free = np.flatnonzero(answers == UNKNOWN) if audit is None else audit.free
         self.pending = state.pending
         self.free = free[~np.isin(free, self.pending)]
         self.theory = snapshot.fit.theory if self.options.assume else None
@@ -96,7 +96,7 @@ class _Step:
 
     @cached_property
     def belief(self) -> Belief:
-        return self.snapshot.fit.judge(self.rows)
+        return self.snapshot.judge(self.rows)
 
     @property
     def weight(self) -> float:
@@ -109,7 +109,10 @@ class _Step:
 
     def take(self, caught: int) -> list[Record]:
         room, sought = self.state.unspent, self.snapshot.sought
-        has_lead = self.seen and (sought is None or sought in self.snapshot.evidence.labels)
+        if self._spare() > 0 and (revision := self._revise()):
+            return revision
+        is_found = sought is None or sought in self.snapshot.evidence.labels
+        has_lead = is_checked(self.state) and (is_found or self._spare() <= 0)
         if not self.options.certify or not has_lead:
             # Even a first batch must leave the sample its part.
             if self.options.certify and self._spare() <= 0 and len(self.pending):
@@ -125,6 +128,22 @@ class _Step:
         if plan.ready or (self._is_pinned() and caught < len(rates)):
             return self._walk(rates[caught:], plan.left)
         return self._learn(plan.left, room)
+
+    def _revise(self) -> list[Record]:
+        """After the task has changed: looks for the new classes, and asks old answers again."""
+        state = self.state
+        if not state.stale or self.audit is not None:
+            return []
+        if state.added and len(state.sheet.questions) == state.task_began:
+            return self._spot_check(min(SPOT_CHECKS, self._spare()), None)
+        rows = np.intersect1d(to_ask_again(state, self.snapshot), self.free)
+        if not len(rows):
+            return []
+        count = max(LEAST_BATCH, (len(state.sheet.questions) - state.task_began) // 3)
+        proposal = self.snapshot.fit.propose(rows, min(count, self._spare()))
+        chosen = np.arange(len(proposal.rows))
+        fields = _fields(proposal.rows, self.snapshot.judge(proposal.rows), chosen)
+        return [Posed(*fields, self.seen, "revise", proposal.memos), self._estimate(None)]
 
     def _is_pinned(self) -> bool:
         """Whether the assumed shape has nothing left to learn, and no answer speaks against it."""
@@ -165,7 +184,6 @@ class _Step:
 
     def _draft_claim(self) -> Claimed:
         state, options = self.state, self.options
-        number = len(state.claims) + 1
         target = options.max_error if options.min_recall is None else options.min_recall
         if target is None and options.budget is None:
             classes, answers = len(state.classes.labels), state.answers
@@ -174,11 +192,11 @@ class _Step:
                 counts + np.bincount(answers[answers >= 0], None, classes)
             )
         return Claimed(
-            number=number,
+            number=state.last_claim + 1,
             goal=options.goal(),
             rows=len(state),
             budget=options.budget,
-            delta=share_of_delta(options.confidence, number),
+            delta=share_of_delta(options.confidence, len(state.claims) + 1),
             positive=self.snapshot.sought,
             target=target,
             allowed=0,
@@ -207,20 +225,20 @@ class _Step:
             return []
         proposal = self.snapshot.fit.propose(rows, min(self.batch, most))
         records: list[Record] = [self._posed(proposal.rows, "learn", proposal.memos)]
-        asked = self.state.sheet.question_of
+        asked = self.state.sheet.asked_as
         fresh = [[a, b] for a, b in proposal.pairs if (a, b) not in asked and (b, a) not in asked]
         if pairs := fresh[: most - len(proposal.rows)]:
             records.append(Proposed(pairs, "learn"))
         return [*records, self._estimate(left)]
 
-    def _spot_check(self, count: int, left: float) -> list[Record]:
+    def _spot_check(self, count: int, left: float | None) -> list[Record]:
         """A shape never asks where it is sure, so it cannot find out that it is false.
 
         The audit would find out, but on a ladder made for no errors, and at great cost.
         """
         rows = stream(self.options.seed, "spot check").permutation(self.rows)[:count]
         memos = np.zeros((len(rows), 0), np.float32)
-        return [self._posed(rows, "check", memos), self._estimate(left + len(rows))]
+        return [self._posed(rows, "check", memos), self._estimate(left and left + len(rows))]
 
     def _posed(self, rows: Ints, reason: str, memos: Floats) -> Posed:
         fields = _fields(self.rows, self.belief, np.searchsorted(self.rows, rows))
@@ -235,7 +253,7 @@ class _Step:
         order = self.snapshot.order(self.belief)
         count = max(1, int(np.ceil(share * len(order))))
         if count >= len(order):
-            rows, belief = self.free, self.snapshot.fit.judge(self.free)
+            rows, belief = self.free, self.snapshot.judge(self.free)
             places = self.snapshot.order(belief)
             places = np.concatenate([places, np.setdiff1d(np.arange(len(rows)), places, True)])
         elif self.weight == 1:
@@ -258,7 +276,7 @@ class _Step:
         start = stream(self.options.seed, "block", len(frozen)).integers(len(self.free))
         rows = np.roll(self.free, -start)[: -(-wanted * len(signals) // safe)]
         rows = np.union1d(rows, self.rows[[place]])  # so that the block is never empty
-        belief = snapshot.fit.judge(rows)
+        belief = snapshot.judge(rows)
         order = snapshot.order(belief)
         return rows, belief, order[: max(1, int((snapshot.signal(belief)[order] <= limit).sum()))]
 
@@ -270,7 +288,7 @@ class _Step:
             return Estimated(None, total)
         wrong = self.weight * self.snapshot.errors.risk(self.belief.doubt).sum()
         if self.audit is not None:
-            wrong += _frozen_errors(state, self.snapshot, self.audit)
+            wrong += _frozen_errors(self.snapshot, self.audit)
         return Estimated(float(wrong / len(state)), total)
 
 

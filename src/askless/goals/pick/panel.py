@@ -16,9 +16,9 @@ from xxhash import xxh3_128
 from askless.base.arrays import Hashes, Ints, blocks
 from askless.base.text import counted, some
 from askless.errors import InvalidData, InvalidOption
-from askless.pool.hidden_columns import announce
+from askless.pool.hidden_columns import TRUTH_NAME, announce
 from askless.pool.pool import APART, Pool
-from askless.pool.predictions import SCORE_NAME, TRUTH_NAME, Coded, find_models, unify
+from askless.pool.predictions import SCORE_NAME, Coded, find_models, unify
 from askless.schema import limits
 from askless.schema.labels import plain
 from askless.schema.options import Options
@@ -158,9 +158,9 @@ class Panel(Pool):
     def predictions(self, code_of: dict[Label, int], table: Table | None = None) -> Ints:
         """Rows × models, in the job's order or that of another table; -1 for an abstention."""
         coded = list(self._coded.values()) if table is None else self._read(table)
-        shape, most = (len(coded[0].places), len(coded)), max(code_of.values())
+        shape, most = (len(self if table is None else table), len(coded)), max(code_of.values())
         matrix = np.empty(shape, np.min_scalar_type(-1 - most), order="F")
-        is_moved = table is None and (self.positions != np.arange(len(self))).any()
+        is_moved = table is None and not np.array_equal(self.positions, np.arange(len(self.table)))
         for place, column in enumerate(coded):
             labels = column.labels(table or self.table)
             try:

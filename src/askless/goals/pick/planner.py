@@ -203,7 +203,7 @@ class _Step:
 
     def _claimed(self) -> Claimed:
         return Claimed(
-            number=len(self.state.claims) + 1,
+            number=self.state.last_claim + 1,
             goal=self._goal(),
             rows=len(self.state),
             budget=self.options.budget,

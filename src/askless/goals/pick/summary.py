@@ -5,7 +5,7 @@ from typing import Any
 
 from askless.certify.certificate import Certificate
 from askless.certify.claims import by_answers, over_all_claims
-from askless.certify.targets import errors_allowed
+from askless.certify.targets import WIDEST, errors_allowed
 from askless.goals.pick.leaderboard import Leaderboard, cost_of, leaderboard
 from askless.goals.summary import Findings, Listing, Summary
 from askless.schema.records import Ranked
@@ -22,15 +22,22 @@ class Standings(Findings):
     regret: float | None
     #: Whether the ranking rests on more than the models' agreement with each other.
     is_informed: bool
+    is_certified: bool = False
 
     def headline(self) -> list[str]:
-        return [f"Pick: {self.best!r}."] if self.is_informed else []
+        return (
+            [f"Best model{' so far' * (not self.is_certified)}: {self.best!r}."]
+            if self.is_informed
+            else []
+        )
 
     def listing(self) -> Listing | None:
         return self.leaderboard.listing() if self.leaderboard and self.is_informed else None
 
     def remarks(self) -> list[str]:
-        if self.regret is None or not self.is_informed:
+        if not self.is_informed:
+            return []
+        if self.regret is None:
             return [cost_of(self.zeta)]
         regret = f"Regret of the online predictions against the pick, measured: {self.regret:.1f}."
         return [regret, cost_of(self.zeta)]
@@ -49,7 +56,7 @@ def summary(state: State, fresher: Ranked | None = None) -> Summary:
         return Summary(None, Standings(None, None, zeta, None, is_informed=False))
     board, proved = leaderboard(entry, ranking, state.answers), _certificate(state, ranking)
     is_informed = bool(proved or (state.answers >= 0).any())
-    standings = Standings(board[0].model, board, zeta, ranking.regret, is_informed)
+    standings = Standings(board[0].model, board, zeta, ranking.regret, is_informed, bool(proved))
     return Summary(proved, standings, 0 if ranking.is_final else None)
 
 
@@ -60,8 +67,10 @@ def _certificate(state: State, ranking: Ranked) -> Certificate | None:
     allowed = errors_allowed(target, len(state))
     if ranking.bound > allowed and not (state.answers >= 0).any():
         return None
+    base = by_answers(state) if ranking.is_exact else over_all_claims(state)
     return replace(
-        by_answers(state) if ranking.is_exact else over_all_claims(state),
+        base,
+        is_weak=base.is_weak or ranking.bound > max(allowed, WIDEST * len(state)),
         max_wrong=ranking.bound,
         best=names[ranking.best],
         within=target if ranking.bound == allowed else ranking.bound / len(state),

@@ -20,7 +20,7 @@ def open_pilot(
                 f"A diagnosis forecasts labels certified to a max_error. Leave {name} out."
             )
     own = {name: options.pop(name, None) for name in ("budget", "max_error", "confidence")}
-    goal = partial(Pilot, own=resolve(own, None, []), confidence=own["confidence"])
-    job = Job(data, path, goal=goal, read_only=not keep, **options)
+    goal = partial(Pilot, own=resolve(own, None, []), confidence=own["confidence"], keep=keep)
+    job = Job(data, path, goal=goal, **options)
     assert isinstance(job.goal, Pilot)
     return job, job.goal

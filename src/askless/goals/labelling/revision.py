@@ -1,0 +1,23 @@
+"""Which old answers are asked again after a class was split, or has lost rows to a new one."""
+
+import numpy as np
+
+from askless.base.arrays import Ints
+from askless.forecast.evidence import divided_classes, stale_answers
+from askless.forecast.snapshot import Snapshot
+from askless.store.state import State
+
+# Until this many have been asked again, a class that they hold may not have come up yet. After
+# that, a row is left to the audit if the models put it among those classes with so little doubt.
+FIRST_ASKED, SURE = 20, 0.05
+
+
+def to_ask_again(state: State, snapshot: Snapshot) -> Ints:
+    rows, labels = stale_answers(state)
+    divided = divided_classes(state)
+    rows = rows[np.isin(labels, divided)]
+    again = state.answers[[row for row, old in state.stale.items() if old in divided]]
+    if not len(rows) or (again >= 0).sum() < FIRST_ASKED:
+        return rows
+    belief = snapshot.judge(rows)
+    return np.asarray(rows[(belief.doubt > SURE) | ~np.isin(belief.labels, again)])
