@@ -14,7 +14,7 @@ from askless.errors import (
 )
 
 if TYPE_CHECKING:
-    from askless.api import label, pick
+    from askless.api import label, measure, pick
     from askless.certify.certificate import Certificate
     from askless.checking.ranking import check
     from askless.job.job import Job
@@ -48,6 +48,7 @@ __all__ = [
     "check",
     "diagnose",
     "label",
+    "measure",
     "pick",
 ]
 
@@ -66,6 +67,7 @@ _HOMES = {
     "check": "checking.ranking",
     "diagnose": "lab.diagnosis",
     "label": "api",
+    "measure": "api",
     "pick": "api",
 }
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from askless.job.job import Job
-from askless.oracles.protocol import AnyOracle, Oracle, as_oracle, run
+from askless.oracles.protocol import AnyOracle, as_oracle, run
 from askless.results.result import Result
 
 
@@ -34,13 +34,11 @@ def label(
     >>> result.questions < 200, bool((result.labels != truth).mean() <= 0.05)
     (True, True)
     """
-    if compare is not None and not (callable(compare) or isinstance(compare, Oracle)):
-        raise TypeError(f"compare must be a function of two row ids, not {type(compare).__name__}.")
-    oracle = as_oracle(oracle)
+    oracle = as_oracle(oracle, compare)
     options = {"oracle": oracle.identity, "instructions": oracle.instructions} | options
     with Job(data, path, compare=compare is not None, **options) as job:
         try:
-            run(job, oracle, compare)
+            run(job, oracle)
             return job.result()
         except BaseException as error:
             if answered := job.status().questions:
@@ -78,3 +76,22 @@ def pick(predictions: Any, oracle: AnyOracle, **options: Any) -> Result:
     (2, True, 0.01)
     """
     return label(predictions, oracle, pick=True, **options)
+
+
+def measure(data: Any, oracle: AnyOracle, **options: Any) -> Result:
+    """Measures each class's share of the rows, with exact intervals, asking about few of them.
+
+    `margin` (0.03) is the half-width to aim at. `by` names a column of groups, whose shares are
+    measured too, and `accuracy_of` columns of predictions, which the oracle never sees. Each of the
+    result's `shares[label]`, `groups[group][label]` and `accuracy[column]` has a `value`, a `low`
+    and a `high`. The other options are those of `label`, but for its targets.
+
+    >>> import numpy as np
+    >>> points = np.random.default_rng(0).normal(size=(5000, 2))
+    >>> truth = np.where(points[:, 0] > points[:, 1], "right", "left")
+    >>> result = measure(points, lambda row: truth[row], margin=0.03)
+    >>> share = result.shares["left"]
+    >>> result.questions < 300, bool(share.low <= (truth == "left").mean() <= share.high)
+    (True, True)
+    """
+    return label(data, oracle, measure=True, **options)

@@ -16,7 +16,7 @@ from askless import Job, ModelError
 from askless.features import text
 from askless.features.backends import graphs, hub
 from askless.features.defaults import is_english
-from askless.features.text import Encoder
+from askless.features.text import DEFAULT_MODEL, MULTILINGUAL_MODEL, Encoder
 from tests.helpers import texts
 
 GERMAN = [f"Wo bleibt meine Bestellung mit der Nummer {n}?" for n in range(40)]
@@ -183,6 +183,36 @@ def test_a_model_that_needs_pytorch_says_so_before_its_weights_are_fetched(
     with pytest.raises(ModelError, match=r"needs PyTorch.*pip install '\.\[torch\]'"):
         Job(texts()[0], text_model="some/model")
     assert "model.safetensors" not in served.fetched
+
+
+@pytest.mark.parametrize("named", [None, "some/model"])
+def test_a_job_keeps_the_revision_that_it_began_with(named, served, tmp_path):
+    def opened(job, **options):
+        with Job(texts(30)[0], tmp_path / job, **options) as job:
+            job.ask()
+            return job.options.text_model
+
+    first = f"{named or DEFAULT_MODEL}@{'a' * 40}"
+    assert opened("old", text_model=named) == first
+    shutil.rmtree(served.cache)
+    served.head = "b" * 40
+    assert opened("new", text_model=named).endswith(served.head)
+    assert opened("old", text_model=named) == opened("old") == first
+    assert opened("old", text_model="other/model") == f"other/model@{served.head}"
+
+
+def test_other_languages_get_the_multilingual_model_unless_the_job_has_begun(
+    served, tmp_path, monkeypatch
+):
+    assert Job(GERMAN).options.text_model == f"{MULTILINGUAL_MODEL}@{served.head}"
+    assert Job(np.eye(9)).options.text_model is None
+    shutil.rmtree(served.cache)
+    with monkeypatch.context() as earlier:  # when jobs did not name their model
+        earlier.setattr("askless.features.defaults._default", lambda *_: None)
+        Job(GERMAN, tmp_path / "job").close()
+    with Job(GERMAN, tmp_path / "job") as job:
+        job.ask()
+    assert [path.name for path in served.cache.iterdir()] == ["models--Xenova--all-MiniLM-L6-v2"]
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,8 @@ class Certificate:
     Either at most `max_error` of all rows have a label other than the oracle's, or at least
     `min_recall` of the `positive` rows are labelled so. `max_wrong` is the same bound in rows.
     Or, in a pick, none of the `models` is more accurate than `best` by more than `within`, which
-    is `max_wrong` rows.
+    is `max_wrong` rows. Or, in a job that measures, each interval taken alone holds its figure;
+    `margin` is then the largest half-width of a share or an accuracy, and no label is certified.
     """
 
     confidence: float
@@ -31,6 +32,7 @@ class Certificate:
     best: str | int | None = None
     within: float | None = None
     models: int | None = None
+    margin: float | None = None
     #: With 2, a label counts as wrong only if two answers reject it.
     opinions: int = 1
     #: The rows that share the answer of an identical one, and those of `positive` that were asked.
@@ -46,6 +48,7 @@ class Certificate:
             sentences.append(f"This is relative to the answers of {self.relative_to}.")
         if self.short_of is not None:
             cause = "The budget" if self.within is None else "With so many skips, the answers"
+            cause = "The answers" if self.margin is not None else cause
             sentences.append(f"{cause} did not reach the target of {percent(self.short_of)}.")
         if self.claims > 1:
             sentences.append(f"The confidence covers all {self.claims} audits of this job.")
@@ -55,11 +58,17 @@ class Certificate:
             sentences.append(f"Copies ({self.copies:,}) share the answer of an identical row.")
         if self.skipped:
             role = "are outside the claim" if self.within is None else "count against the pick"
+            role = "count both ways" if self.margin is not None else role
             sentences.append(f"Skipped rows ({self.skipped:,}) have no label and {role}.")
         return " ".join(sentences)
 
     def _promise(self) -> str:
         twice = self.opinions == 2
+        if self.margin is not None:
+            return (
+                f"each interval, taken alone, holds the figure that the oracle's answers about all "
+                f"{self.rows:,} rows would give (margin {percent(self.margin, ROUND_CEILING)})"
+            )
         if self.within is not None:
             pick = repr(self.best) if isinstance(self.best, str) else f"model {self.best}"
             promise = f"none of the {self.models:,} models is more accurate than {pick}"
@@ -87,6 +96,8 @@ class Certificate:
     @property
     def scope(self) -> str:
         """What it does not cover."""
+        if self.margin is not None:
+            return "It is about shares of these rows, and certifies no row's label."
         if self.within is not None:
             return (
                 "It ranks the models on these rows, and does not bound how many labels are wrong."

@@ -10,7 +10,11 @@ if TYPE_CHECKING:
     from askless.goals.protocol import Goal, Setting
 
 #: The package, which has the modules `goal` and `summary`, and the class in the first of them.
-GOALS = {"label": ("labelling", "Labelling"), "pick": ("pick", "Pick")}
+GOALS = {
+    "label": ("labelling", "Labelling"),
+    "pick": ("pick", "Pick"),
+    "measure": ("measure", "Measure"),
+}
 
 
 def goal_for(setting: "Setting") -> "Goal":

@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from askless.certify.certificate import Certificate
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,10 @@ class Findings:
 
     def as_json(self) -> dict[str, Any]:
         return {}
+
+    def frame(self) -> "pl.DataFrame | None":
+        """The job's result as a table, where that is something other than the labelled rows."""
+        return None
 
 
 @dataclass(frozen=True)

@@ -83,6 +83,9 @@ class Job:
         "stacking", or one that predicts online: "race", "active-hedge" or "hedge".
     mistakes, zeta
         For an online method, upper bounds on the best model's mistakes (L*) and on ζ, if known.
+    measure, margin, by, accuracy_of
+        Certify no labels, but an interval of this half-width (0.03) for each class's share: of all
+        rows, and of each group in the column `by`; and for the accuracy of these columns.
     opinions, overlap
         With 2, a label counts as wrong only if two answers reject it. `overlap` is a share of the
         questions that is asked twice at random, to measure agreement.
@@ -144,6 +147,7 @@ class Job:
         method: str | None = None,
         mistakes: int | None = None,
         zeta: float | None = None,
+        measure: bool = False,
         margin: float | None = None,
         by: str | None = None,
         accuracy_of: str | Iterable[str] | None = None,
@@ -163,7 +167,12 @@ class Job:
         goal: Callable[[Setting], Goal] = goal_for,
     ) -> None:
         given = {name: value for name, value in locals().items() if name in NAMES}
-        given |= {"pick": pick, "votes": votes is not None, "model": name_of(model)}
+        given |= {
+            "pick": pick,
+            "measure": measure,
+            "votes": votes is not None,
+            "model": name_of(model),
+        }
         self.path = None if path is None else Path(path)
         self._same_task = same_task
         self._state = State.existing(self.path) if read_only and self.path else State(self.path)

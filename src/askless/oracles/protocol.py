@@ -142,6 +142,7 @@ class Paired(Oracle):
     def __init__(self, labeller: Program, comparer: Program) -> None:
         self._labeller, self._comparer = labeller, comparer
         self._both = list(dict.fromkeys([labeller, comparer]))
+        self.identity, self.instructions = labeller.identity, labeller.instructions
         self.is_simulation = labeller.is_simulation and comparer.is_simulation
 
     @property

@@ -15,6 +15,7 @@ from askless.errors import InvalidOption, JobFileError
 from askless.features import pictures
 from askless.features.cache import Cache
 from askless.features.columns import Column, file_of
+from askless.features.defaults import settle_models
 from askless.features.embedder import work_ahead
 from askless.features.growth import Growth
 from askless.features.inputs import Inputs
@@ -245,6 +246,15 @@ class Pool:
             return []
         sample = self._reader.take(self.positions[self._sampled(SAMPLE)])
         return roles(sample, self.table, names, chosen=bool(chosen))
+
+    def settle_models(self, saved: Options | None) -> Options:
+        """The options, with the text and image models that the job is to keep."""
+
+        def sample() -> tuple[list[Column], Table]:
+            return self.columns, self._reader.take(self.positions[self._sampled(GLANCE)])
+
+        self._options = settle_models(self._options, saved, sample)
+        return self._options
 
     @property
     def has_features(self) -> bool:

@@ -56,6 +56,9 @@ class Result(WithFindings):
         every model's estimated place; and a lower and an upper bound on the compactness ζ.
     regret
         With an online method: the expected mistakes of its online predictions, less `best`'s.
+    shares, groups, difference, accuracy, precision, recall
+        In a job that measures, intervals: `shares[label]`, `groups[group][label]`,
+        `difference(group, other)[label]`, `accuracy[column]`, `recall[column][label]`.
     """
 
     def __init__(self, state: State, delivery: Delivery, pool: Pool | None) -> None:
@@ -130,26 +133,38 @@ class Result(WithFindings):
             table = replace(table, frame=table.columns().rename({"text": own[0]}))
         return self._classes.values(self._fit().predict(table))
 
-    def to_frame(self) -> Any:
+    def to_frame(self, *, rows: bool = False) -> Any:
         """The input's columns, plus `askless_label`, `askless_source` and `askless_confidence`.
 
         A pandas frame if the input was one, else a Polars frame. A sparse matrix is left out.
+        A job that measures gives its figures instead, unless `rows` is set.
         """
+        if (figures := self._figures(rows)) is not None:
+            pandas = self._table.pandas
+            return figures if pandas is None else type(pandas)(figures.to_dict(as_series=False))
         if self._table.pandas is None:
             return export.beside(self._table.columns(), self._added())
         values = self.labels, self.source, self.confidence
         return self._table.pandas.assign(**dict(zip(RESULT_COLUMNS, values, strict=True)))
 
-    def save(self, path: str | os.PathLike[str], *, shown_only: bool = False) -> None:
+    def save(
+        self, path: str | os.PathLike[str], *, rows: bool = False, shown_only: bool = False
+    ) -> None:
         """Writes `to_frame()` as .csv, .tsv, .xlsx, .parquet or .jsonl, all or nothing.
 
         With `shown_only`, it has no column that the oracle may not see.
         """
         table, pool = self._table, self.pool
         files.check_destination(Path(path), table.path, self.job_path)
+        if (figures := self._figures(rows)) is not None:
+            export.save(Table(table.name, figures[:, :1]), figures[:, 1:], Path(path), None)
+            return
         if shown_only and pool is not None and table.matrix is None:
             table = Table(table.name, table.columns().select(pool.visible))
         export.save(table, self._added(), Path(path), None if pool is None else pool.scheduler)
+
+    def _figures(self, rows: bool) -> pl.DataFrame | None:
+        return None if rows or self.findings is None else self.findings.frame()
 
     def _added(self) -> pl.DataFrame:
         unlabelled = np.flatnonzero(np.isnan(self.confidence) & (self.source != "skipped"))

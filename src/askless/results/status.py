@@ -27,6 +27,12 @@ class WithFindings:
     leaderboard = property(lambda self: self._found("leaderboard"))
     zeta = property(lambda self: self._found("zeta"))
     regret = property(lambda self: self._found("regret"))
+    shares = property(lambda self: self._found("shares"))
+    groups = property(lambda self: self._found("groups"))
+    difference = property(lambda self: self._found("difference"))
+    accuracy = property(lambda self: self._found("accuracy"))
+    precision = property(lambda self: self._found("precision"))
+    recall = property(lambda self: self._found("recall"))
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,11 @@ EFFORT = ("budget", "certify")
 SHAPES = ("threshold", "interval", "intervals", "box", "tree", "halfspace")
 METHODS = ("stacking", "race", "active-hedge", "hedge")
 FOR_PICKS = ("models", "within", "method", "mistakes", "zeta")
-NOT_FOR_PICKS = (*TARGET, "positive", "assume", "predicted", "scores", "model", "helper")
+FOR_MEASURING = ("margin", "by", "accuracy_of")
+LEARNING = ("predicted", "scores", "model", "helper")
+NOT_FOR_PICKS = (*TARGET, *LEARNING, *FOR_MEASURING, "positive", "assume")
+NOT_FOR_MEASURING = (*TARGET, *FOR_PICKS, "positive", "assume", "certify")
+MARGIN = 0.03
 
 
 @dataclass(frozen=True)
@@ -76,6 +80,8 @@ class Options:
     @property
     def kind(self) -> str:
         """Which goal these options call for."""
+        if self.margin is not None:
+            return "measure"
         return "label" if self.models is None else "pick"
 
     @property
@@ -103,6 +109,7 @@ def resolve(given: dict[str, Any], saved: Options | None, columns: list[str]) ->
         given = given | {"descriptions": [text or "" for text in classes.values()]}
     given = {name: _checked(name, value) for name, value in given.items() if value is not None}
     kept = asdict(saved) if saved else {}
+    _check_measuring(given, saved)
     _check_kind(given, saved)
     for name in ("seed", "id"):
         if saved and given.get(name, kept[name]) != kept[name]:
@@ -110,7 +117,7 @@ def resolve(given: dict[str, Any], saved: Options | None, columns: list[str]) ->
                 f"This job began with {name}={kept[name]!r}, which cannot become {given[name]!r}. "
                 f"Leave {name} out, or start another job file."
             )
-    for triggers, dropped in ((TARGET, TARGET), ((*TARGET, *EFFORT, "within"), EFFORT)):
+    for triggers, dropped in ((TARGET, TARGET), ((*TARGET, *EFFORT, "within", "margin"), EFFORT)):
         if given.keys() & triggers:
             kept = {name: value for name, value in kept.items() if name not in dropped}
     if saved:
@@ -140,11 +147,31 @@ def resolve(given: dict[str, Any], saved: Options | None, columns: list[str]) ->
         )
     if options.assume == "none":
         options = replace(options, assume=None)
-    if options.scores is not None and not options.predicted:
+    if options.scores is not None and not (options.predicted or options.accuracy_of):
         raise InvalidOption("scores needs predicted: the column of the labels that they are about.")
     if options.assume and options.predicted:
         raise InvalidOption("Give assume or predicted, not both: a shape has no use for a model.")
     return options
+
+
+def _check_measuring(given: dict[str, Any], saved: Options | None) -> None:
+    """A job measures from first to last, or never."""
+    did_measure = saved is not None and saved.kind == "measure"
+    if not (given.pop("measure", False) or did_measure or given.keys() & FOR_MEASURING):
+        return
+    if saved is not None and not did_measure:
+        raise InvalidOption(
+            "This job file does not measure, and cannot start to. Name another job file; "
+            "its answers can come along as known labels."
+        )
+    unfit = [name for name in NOT_FOR_MEASURING if name in given]
+    if unfit := unfit + [name for name in ("pick", "compare", "votes") if given.get(name)]:
+        raise InvalidOption(
+            f"{unfit[0]} does not apply to a job that measures, as this one does. Leave it out"
+            + (", or name another job file." if did_measure else ".")
+        )
+    if not did_measure:
+        given.setdefault("margin", MARGIN)
 
 
 def _check_kind(given: dict[str, Any], saved: Options | None) -> None:
@@ -177,6 +204,9 @@ def _checked(name: str, value: Any) -> Any:
     match name:
         case "max_error" | "within":
             require(is_number and 0 <= value < 1, "a share from 0 to below 1, such as 0.05 for 5%")
+            return float(value)
+        case "margin":
+            require(is_number and 0.0001 <= value < 0.5, "from 0.0001 to below 0.5, such as 0.03")
             return float(value)
         case "min_recall":
             require(is_number and 0 < value <= 1, "a share above 0 up to 1, such as 0.95 for 95%")
@@ -211,7 +241,7 @@ def _checked(name: str, value: Any) -> Any:
             require(value in METHODS, f"one of {', '.join(METHODS)}")
         case "assume":
             require(value in (*SHAPES, "none"), f"one of {', '.join(SHAPES)} or none")
-        case "certify" | "compare" | "pick" | "votes" | "reuse":
+        case "certify" | "compare" | "pick" | "measure" | "votes" | "reuse":
             require(isinstance(value, bool | np.bool_), "True or False")
             return bool(value)
         case "classes":

@@ -251,6 +251,50 @@ class Ranked:
     is_final: bool = False
 
 
+@dataclass(frozen=True)
+class Surveyed:
+    """Starts a measuring job's claim, each of whose intervals may miss with probability `delta`.
+
+    `parts` has a line for each row: its place in `groups`, then for each of the columns `models`
+    the place of its prediction in `labels`, or `UNKNOWN`.
+    """
+
+    number: int
+    delta: float
+    confidence: float
+    margin: float
+    groups: list[Label | None]
+    models: list[str]
+    labels: list[Label]
+    parts: Ints
+
+
+@dataclass(frozen=True)
+class Drawn:
+    """A round of that claim. `rows` has the draws, in order, and then any rows chosen outright.
+
+    Each draw's chance was its entry of `weights`, over what was left of the `mass` of all weights.
+    The rows that are `known` have left the draws since the last round. The forecast gave the draws
+    their `chances` of each class, and `moments` sums it up over all rows that could be drawn.
+    `horizon` draws were planned from here on, to reach `margin`; with `is_final`, none follow.
+    The learner, after `seen` answers, gave the rows these `contenders` and `log_chances`.
+    """
+
+    rows: Ints
+    weights: Floats
+    mass: float
+    least_weight: float
+    known: Ints
+    chances: Floats
+    moments: Floats
+    horizon: int
+    margin: float
+    is_final: bool
+    contenders: Ints
+    log_chances: Floats
+    seen: int
+
+
 Record: TypeAlias = (
     Configured
     | RowsAdded
@@ -274,4 +318,6 @@ Record: TypeAlias = (
     | Entered
     | Staked
     | Ranked
+    | Surveyed
+    | Drawn
 )

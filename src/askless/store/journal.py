@@ -47,6 +47,9 @@ class Journal:
         self._length = self._format = 0
         self._closed = False
 
+    def __len__(self) -> int:
+        return self._length
+
     def read(self) -> list[Record]:
         if self.path is None or not self.path.exists():
             return []
@@ -108,7 +111,7 @@ class Journal:
                 raise self._foreign() from error
             if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_CORRUPT:
                 raise JobFileError(
-                    f"{self.path} is damaged or cut short, as by an unfinished copy. Restore a copy."
+                    f"{self.path} is damaged or cut short. Restore a whole copy."
                 ) from error
             raise JobFileError(
                 f"The job file {self.path} cannot be {verb}: {error}. Check that its folder "
@@ -139,7 +142,7 @@ class Journal:
                 f"format {len(STEPS)}. Upgrade askless."
             )
         db.execute("PRAGMA synchronous = EXTRA")
-        db.execute("PRAGMA fullfsync = ON")  # or macOS leaves it in the drive's cache
+        db.execute("PRAGMA fullfsync = ON")  # macOS needs it to reach the disk
         return int(found)
 
     def _migrate(self, db: sqlite3.Connection) -> None:

@@ -20,6 +20,7 @@ from askless.schema.records import Record
 from askless.store.answers import ASKED, COPIED, GIVEN, Entry, Sheet
 from askless.store.journal import Journal
 from askless.store.resolvers import last_wins, two_opinions
+from askless.store.survey import Survey
 from askless.store.undoing import Change
 
 
@@ -37,6 +38,7 @@ class State:
         self.posed: list[records.Posed] = []
         self.claims: list[records.Claimed] = []
         self.frozen: list[records.Frozen] = []  # of the last claim
+        self.surveys: list[Survey] = []  # the claims of a measuring job
         self.estimate = records.Estimated(None, None)
         self.entry: records.Entered | None = None
         self.stake: records.Staked | None = None  # of the last claim
@@ -239,6 +241,10 @@ class State:
                 self.ranking, self.candidate = record, record.candidate
                 if self.told:
                     self.curve.append((self.told, 1 - float(record.chances[record.best])))
+            case records.Surveyed():
+                self.surveys.append(Survey(record, list(map(self.classes.add, record.labels)), []))
+            case records.Drawn():
+                self.surveys[-1].rounds.append(record)
             case records.Frozen():
                 self.frozen.append(record)
             case records.Estimated():
@@ -331,7 +337,8 @@ class State:
         self.stale = self.stale | {
             row: int(answers[row]) for row in record.rows.tolist() if answers[row] >= 0
         }
-        self.claims, self.frozen, self.stake, self.candidate = [], [], None, None
+        self.claims, self.frozen, self.surveys = [], [], []
+        self.stake = self.candidate = None
         self.estimate, self.task_began = records.Estimated(None, None), len(sheet.questions)
         self.undoable = [change for change in self.undoable if change.rename is None]
         self.added += map(self.classes.add, record.added or [])

@@ -25,6 +25,7 @@ class Labelling(Goal):
     def __init__(self, setting: Setting, pool: Pool | None = None) -> None:
         super().__init__(setting)
         self.pool = pool or Pool(setting.table, self.options, setting.cache, setting.scheduler)
+        self.options = self.pool.settle_models(self.state.options if len(self.state) else None)
         self._model = setting.model
         self._prefetcher: Prefetcher | None = None
         #: The last snapshot, and how many changes the answers had then had.

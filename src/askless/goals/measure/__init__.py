@@ -1,0 +1,1 @@
+"""Class shares and the accuracy of models, each with an exact interval."""

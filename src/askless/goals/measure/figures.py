@@ -1,0 +1,147 @@
+"""A measuring job's figures, each with its interval. They follow from the journal alone."""
+
+from collections.abc import Callable, Hashable, Iterable
+from copy import deepcopy
+from functools import cached_property, reduce
+from operator import add
+from typing import Any
+
+import numpy as np
+
+from askless.base.arrays import Floats
+from askless.certify.interval import Interval
+from askless.errors import InvalidOption
+from askless.goals.measure.claims import same_groups, same_model
+from askless.goals.measure.sample import Counts, Sample, differences, recalls, shares
+from askless.schema.questions import Label
+from askless.store.answers import ASKED
+from askless.store.state import State
+
+ByClass = dict[Label, Interval]
+
+
+class Figures:
+    """Later answers do not change them. Each is worked out on first use.
+
+    Every claim about the same rows has its say, since the confidence covers them all: an interval
+    is what all of their intervals have in common.
+    """
+
+    def __init__(self, state: State) -> None:
+        answers, merged = (
+            state.answers.copy(),
+            state.classes.current(np.arange(len(state.classes.labels))),
+        )
+        *earlier, last = state.surveys
+        surveys = [last, *(s for s in earlier if s.rounds and len(s.claim.parts) == len(state))]
+        self._samples = [
+            (s.claim, Sample(s.numbered, list(s.rounds), answers, merged)) for s in surveys
+        ]
+        self._claim, self.by = last.claim, state.options.by
+        self.models, self.rows = state.options.accuracy_of or [], len(state)
+        classes = deepcopy(state.classes)
+        if state.options.predicted:
+            classes.respell(np.unique(answers[state.sheet.origins == ASKED]))
+        declared = map(classes.find, state.options.classes or [])
+        predicted = self._samples[0][1].sets.parts[:, 1:]
+        seen = np.unique(np.append(answers, predicted))
+        codes = [*(code for code in declared if code is not None), *seen[seen >= 0].tolist()]
+        self._labels = {code: classes.labels[code] for code in codes}
+
+    @cached_property
+    def sizes(self) -> dict[Label | None, int]:
+        """The rows in each group."""
+        sizes = np.bincount(self._claim.parts[:, 0]).tolist()
+        return dict(zip(self._claim.groups, sizes, strict=True)) if self.by else {}
+
+    @cached_property
+    def shares(self) -> ByClass:
+        """Each class's share of all rows."""
+
+        def overall(sample: Sample) -> Floats:
+            counts = reduce(add, map(sample.counts, range(sample.sets.groups)))
+            return shares(counts, sample.claim.delta)
+
+        return self._by_class(overall(sample) for _, sample in self._samples)
+
+    @cached_property
+    def groups(self) -> dict[Label | None, ByClass]:
+        """For each group of `by`, each class's share of its rows."""
+        return {
+            group: self._by_class(shares(s.counts(number), s.claim.delta) for s in self._grouped)
+            for number, group in enumerate(self.sizes)
+        }
+
+    def difference(self, group: Hashable, other: Hashable) -> ByClass:
+        """Each class's share in one group of `by`, less its share in another."""
+        groups: list[Hashable] = list(self.sizes)
+        if group not in groups or other not in groups or group == other:
+            raise InvalidOption(
+                f"A difference takes two of the groups {groups}, not {group!r} and {other!r}."
+            )
+        numbers = groups.index(group), groups.index(other)
+        return self._by_class(
+            differences(s.counts(numbers[0]), s.counts(numbers[1]), s.claim.delta)
+            for s in self._grouped
+        )
+
+    @cached_property
+    def accuracy(self) -> dict[str, Interval]:
+        """For each column of `accuracy_of`, the share of all rows on which the oracle agrees."""
+
+        def of(hits: Counts, _: Counts, delta: float) -> Floats:
+            return shares(hits.summed(), delta, np.array([self.rows]))
+
+        return {name: _common(self._about(name, of))[0] for name in self.models}
+
+    @cached_property
+    def precision(self) -> dict[str, ByClass]:
+        """For each column, and each class that it predicts."""
+
+        def of(hits: Counts, _: Counts, delta: float) -> Floats:
+            return shares(hits, delta)
+
+        return {name: self._by_class(self._about(name, of)) for name in self.models}
+
+    @cached_property
+    def recall(self) -> dict[str, ByClass]:
+        """For each column, and each class that some row may have."""
+        return {name: self._by_class(self._about(name, recalls)) for name in self.models}
+
+    @cached_property
+    def widest(self) -> float:
+        """The largest half-width among the figures that the margin applies to."""
+        tables: list[dict[Any, Interval]] = [self.shares, *self.groups.values(), self.accuracy]
+        return max((i.margin for table in tables for i in table.values()), default=0.5)
+
+    @property
+    def _grouped(self) -> list[Sample]:
+        return [sample for claim, sample in self._samples if same_groups(claim, self._claim)]
+
+    def _about(self, name: str, of: Callable[[Counts, Counts, float], Floats]) -> list[Floats]:
+        tables = []
+        for claim, sample in self._samples:
+            if same_model(claim, self._claim, name):
+                sets, model = sample.sets, claim.models.index(name)
+                hits, misses = sample.counts(sets.hits(model)), sample.counts(sets.misses(model))
+                tables.append(of(hits, misses, claim.delta))
+        return tables
+
+    def _by_class(self, tables: Iterable[Floats]) -> ByClass:
+        """A class is left out where the figure has no meaning, as a share of no rows has not."""
+        intervals = _common(list(tables))
+        return {
+            label: intervals[code]
+            for code, label in self._labels.items()
+            if not np.isnan(intervals[code].high)
+        }
+
+
+def _common(tables: list[Floats]) -> list[Interval]:
+    """Each table has lines of values, lows and highs. The value is that of the narrowest."""
+    values, lows, highs = np.stack(tables, axis=1)
+    value = values[np.nansum(highs - lows, axis=1).argmin()]
+    # Bounds can cross only where one of them is false.
+    low, high = np.sort([lows.max(axis=0), highs.min(axis=0)], axis=0)
+    lines = np.column_stack([np.clip(value, low, high), low, high]) + 0.0
+    return [Interval(*line) for line in lines.tolist()]

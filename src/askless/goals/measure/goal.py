@@ -1,0 +1,35 @@
+"""Class shares and the accuracy of models, each with an exact interval."""
+
+from dataclasses import replace
+
+from askless.goals.labelling.goal import Labelling
+from askless.goals.measure.claims import new_claim
+from askless.goals.measure.columns import read_parts, with_models
+from askless.goals.measure.planner import next_step
+from askless.goals.measure.summary import summary
+from askless.goals.protocol import Setting
+from askless.goals.summary import Summary
+from askless.schema.records import Record
+
+
+class Measure(Labelling):
+    """Has the learner of a labelling job, and delivers its labels, but certifies none of them."""
+
+    def __init__(self, setting: Setting) -> None:
+        options = with_models(setting.options, setting.state.options, setting.table)
+        super().__init__(replace(setting, options=options))
+        self._summary: tuple[Summary, int] | None = None
+
+    def open(self, records: list[Record]) -> list[Record]:
+        claim = new_claim(self.state, self.options, *read_parts(self.pool, self.options))
+        self.learner.check()
+        return records if claim is None else [*records, claim]
+
+    def step(self, count: int, *, is_shared: bool) -> list[Record]:
+        return [] if self.state.open else next_step(self.state, self.pool, self.snapshot(), count)
+
+    def summary(self) -> Summary:
+        """Kept until the next record, since the intervals take a moment."""
+        if self._summary is None or self._summary[1] != len(self.state.journal):
+            self._summary = summary(self.state), len(self.state.journal)
+        return self._summary[0]

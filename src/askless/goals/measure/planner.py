@@ -1,0 +1,171 @@
+"""Plans a measuring job's next round: some rows drawn at random, and some chosen to learn from."""
+
+import math
+from functools import cached_property
+from typing import Protocol, cast
+
+import numpy as np
+
+from askless.base.arrays import Floats, Ints
+from askless.base.randomness import coins
+from askless.forecast.snapshot import Snapshot
+from askless.goals.measure.chances import calibrate, no_contenders
+from askless.goals.measure.claims import unanswered
+from askless.goals.measure.design import Design, design, moments
+from askless.goals.measure.sample import Sample
+from askless.learners.protocol import Contenders, Fit
+from askless.pool.pool import Pool
+from askless.schema.questions import UNKNOWN
+from askless.schema.records import Drawn, Estimated, Posed, Proposed, Record
+from askless.store.state import State
+
+# A round has this many questions, or this share of those so far. Each one reads every row, so a
+# pool of more than LARGE rows has fewer rounds.
+LEAST_ROUND, GROWTH = 20, 0.25
+LARGE, LARGE_GROWTH = 100_000, 1.0
+# Towards the end, a round takes this share of the draws that are left, so that the next can make up
+# for luck. The last takes them all, once they are this few, or this share of the questions so far.
+APPROACH, LAST_ROUND, LAST_SHARE = 0.6, 12, 0.05
+# The draws aim this far within the margin, since the widest of several intervals has to meet it.
+AIM = 1.0
+# Chosen rows teach the model more than drawn ones, but bound nothing. They take this share of a
+# round while the forecast has this much skill, and more than so many draws per answer are to come.
+CHOSEN, LEAST_SKILL, LEARNING = 0.7, 0.2, 1.5
+# A group of which all but so few rows would be drawn is simply asked about in full.
+NEARLY_ALL = 4
+
+
+class _Forecaster(Fit, Protocol):
+    """The fits of the default learner and of that for predicted labels, once they have a model."""
+
+    def contenders(self, rows: Ints) -> Contenders: ...
+
+    def memos(self, rows: Ints) -> Floats: ...
+
+
+def next_step(state: State, pool: Pool, snapshot: Snapshot, wanted: int) -> list[Record]:
+    """For a job with no open question. None when it is done."""
+    survey = state.surveys[-1]
+    if state.unspent <= 0:
+        return []
+    if len(due := unanswered(survey, state.answers)):
+        return [Proposed([[row] for row in due[: state.unspent].tolist()], "draw")]
+    if survey.is_drawn or not (state.answers == UNKNOWN).any():
+        return []
+    return _Round(state, pool, snapshot, wanted).plan()
+
+
+class _Round:
+    def __init__(self, state: State, pool: Pool, snapshot: Snapshot, wanted: int) -> None:
+        self.state, self.pool, evidence = state, pool, snapshot.evidence
+        self.fit = cast(_Forecaster, snapshot.fit)
+        self.survey, self.seen = state.surveys[-1], len(evidence.rows)
+        self.has_model = len(np.unique(evidence.labels)) > 1 or bool(state.options.predicted)
+        self.free = np.flatnonzero(state.answers == UNKNOWN)
+        claim, merged = (
+            self.survey.numbered,
+            state.classes.current(np.arange(len(state.classes.labels))),
+        )
+        self.calibration = calibrate(
+            [drawn for survey in state.surveys for drawn in survey.rounds],
+            state.answers,
+            merged,
+            claim.parts[:, 0],
+            self.seen,
+        )
+        to_come = np.arange(len(merged), self.calibration.intercepts.shape[1])
+        self.sample = Sample(claim, self.survey.rounds, state.answers, np.append(merged, to_come))
+        growth = GROWTH if len(state) <= LARGE else LARGE_GROWTH
+        # A caller may ask for more at once, but not so many more that learning would suffer.
+        self.pace = max(LEAST_ROUND, int(growth * state.told), min(wanted, max(50, state.told)))
+
+    @cached_property
+    def _all_contenders(self) -> Contenders:
+        return self.fit.contenders(self.free) if self.has_model else no_contenders(len(self.free))
+
+    def contenders(self, rows: Ints) -> Contenders:
+        places, all_ = np.searchsorted(self.free, rows), self._all_contenders
+        return Contenders(all_.classes[places], all_.log_chances[places])
+
+    def forecast(self, rows: Ints) -> Floats:
+        return self.calibration(self.contenders(rows), self.sample.sets.parts[rows, 0])
+
+    def plan(self) -> list[Record]:
+        state, options = self.state, self.state.options
+        assert options.margin is not None
+        models = [self.survey.claim.models.index(name) for name in options.accuracy_of or []]
+        planned = design(self.sample, self.free, self.forecast, AIM * options.margin, models)
+        horizon, room = math.ceil(planned.horizon), state.unspent
+        chosen = self._to_learn_from(planned, min(horizon, room))
+        if not len(chosen) and horizon <= min(room, 2 * self.pace):
+            chosen = self._in_small_groups(planned)[: room - 1]
+            if len(chosen):
+                return [self._posed(chosen, "group"), self._estimate(horizon)]
+        left = min(horizon, room - len(chosen), len(self.free) - len(chosen))
+        is_last = left <= max(LAST_ROUND, LAST_SHARE * state.told)
+        count = left if is_last else min(self.pace - len(chosen), math.ceil(APPROACH * left))
+        drawn = self._draw(planned.weights, chosen, count, left, is_final=count == horizon)
+        parts = (drawn.rows[:count], "draw"), (chosen, "learn")
+        posed = [self._posed(rows, reason) for rows, reason in parts if len(rows)]
+        return [drawn, *posed, self._estimate(len(chosen) + left)]
+
+    def _to_learn_from(self, planned: Design, left: int) -> Ints:
+        is_worth_it = planned.skill >= LEAST_SKILL and left > LEARNING * max(self.seen, self.pace)
+        if not (is_worth_it and self.seen and self.pool.has_features):
+            return self.free[:0]
+        rows = self.pool.sample_of(self.free, self.seen)
+        return self.fit.propose(rows, int(CHOSEN * self.pace)).rows
+
+    def _in_small_groups(self, planned: Design) -> Ints:
+        groups = self.sample.sets.parts[self.free, 0]
+        spared = np.bincount(groups, minlength=len(planned.needs)) - planned.needs
+        is_small = (planned.needs > 0) & (spared <= NEARLY_ALL)
+        return np.asarray(self.free[is_small[groups]])
+
+    def _draw(self, weights: Floats, chosen: Ints, count: int, left: int, is_final: bool) -> Drawn:
+        """Rows in order of an exponential over their weight are drawn without replacement, each
+        time with chances in proportion to the weights."""
+        state, sets = self.state, self.sample.sets
+        rows = np.setdiff1d(self.free, chosen, assume_unique=True)
+        uniforms = coins(state.options.seed, self.survey.claim.number, rows, self._key(rows))
+        drawn = rows[np.argsort(-np.log1p(-uniforms) / weights[rows], kind="stable")[:count]]
+        is_new = np.ones(len(state), bool)
+        is_new[rows] = False
+        for earlier in self.survey.rounds:
+            is_new[earlier.known] = is_new[earlier.rows] = False
+        asked = np.append(drawn, chosen)
+        table = [moments(sets, n, rows, weights, self.forecast) for n in range(len(sets))]
+        assert state.options.margin is not None
+        return Drawn(
+            rows=asked.astype(np.int32),
+            weights=weights[drawn],
+            mass=float(weights[rows].sum()),
+            least_weight=float(weights[rows].min()),
+            known=np.flatnonzero(is_new).astype(np.int32),
+            chances=self.forecast(drawn),
+            moments=np.stack(table, axis=1),
+            horizon=left,
+            margin=state.options.margin,
+            is_final=is_final,
+            contenders=self.contenders(asked).classes.astype(np.int32),
+            log_chances=self.contenders(asked).log_chances.astype(np.float32),
+            seen=self.seen,
+        )
+
+    def _key(self, rows: Ints) -> Ints:
+        """All that could have come from an earlier job's answers. If any of it has, the draws must
+        not be that job's, for they would fall on exactly the rows that were put right."""
+        contenders, state = self.contenders(rows), self.state
+        levels = np.round(16 * np.exp(contenders.log_chances[:, 0]))
+        contents = state.contents[rows].view(np.int64)
+        parts = self.sample.sets.parts[rows].ravel(), contenders.classes[:, 0], levels, contents
+        return np.concatenate([part.astype(np.int64) for part in parts])
+
+    def _posed(self, rows: Ints, reason: str) -> Posed:
+        belief = self.fit.judge(rows)
+        memos = self.fit.memos(rows) if self.has_model else np.zeros((len(rows), 0), np.float32)
+        numbers = rows.astype(np.int32), belief.labels.astype(np.int32)
+        return Posed(*numbers, belief.doubt, belief.sought, self.seen, reason, memos)
+
+    def _estimate(self, left: int) -> Estimated:
+        return Estimated(None, self.state.told + left)

@@ -1,0 +1,213 @@
+"""Replays a claim's draws on the answers as they stand, as estimates of counts.
+
+Nothing here is state. After a correction or an undo, the same draws, chances and forecasts meet
+other answers.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from askless.base.arrays import Floats, Ints, blocks
+from askless.certify.betting import Estimates, lower_bounds, lower_ratios, sum_before
+from askless.goals.measure.sets import Sets
+from askless.schema.questions import UNKNOWN
+from askless.schema.records import Drawn, Surveyed
+
+# Drawing without replacement makes later draws worth more. Stakes allow for that only so far.
+MOST_DEPLETED = 0.9
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Some counts of rows, each among `size` rows, and for certain from `low` to `high`.
+
+    A skipped row could be of any class. So `least` estimates the counts with every skipped row left
+    out, and `most` with every one counted in. `centre` holds a point estimate of each of the two.
+    """
+
+    least: Estimates
+    most: Estimates
+    low: Floats
+    high: Floats
+    size: Floats
+    centre: Floats
+
+    def __getitem__(self, counts: Any) -> "Counts":
+        arrays = (array[..., counts] for array in (self.low, self.high, self.size, self.centre))
+        return Counts(self.least[counts], self.most[counts], *arrays)
+
+    def __add__(self, other: "Counts") -> "Counts":
+        """For counts among disjoint rows."""
+        return Counts(
+            *(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True))
+        )
+
+    def summed(self) -> "Counts":
+        """One count, where these are among disjoint rows."""
+        arrays = (self.low, self.high, self.size, self.centre)
+        sums = (array.sum(axis=-1, keepdims=True) for array in arrays)
+        return Counts(self.least.summed(), self.most.summed(), *sums)
+
+    @staticmethod
+    def beside(all_: "Sequence[Counts]") -> "Counts":
+        least, most, *arrays = zip(*(vars(counts).values() for counts in all_), strict=True)
+        return Counts(Estimates.beside(least), Estimates.beside(most), *map(np.hstack, arrays))
+
+    @property
+    def value(self) -> Floats:
+        """Takes the skipped rows to be like the others. NaN where nothing is known."""
+        least, most = self.centre
+        answered = self.size - (most - least)
+        return np.where(self.size > 0, least * ratio(self.size, answered), 0)
+
+    def bounds(self, delta: float) -> tuple[Floats, Floats]:
+        return _bounds(self.least, self.most, self.low, self.high, delta)
+
+
+def shares(counts: Counts, delta: float, among: Floats | None = None) -> Floats:
+    """Three lines: the value, the lower bound and the upper bound of each count's share."""
+    among = counts.size if among is None else among
+    low, high = counts.bounds(delta)
+    # Counts are whole numbers.
+    return ratio(np.array([counts.value, np.ceil(low - 1e-6), np.floor(high + 1e-6)]), among)
+
+
+def differences(first: Counts, second: Counts, delta: float) -> Floats:
+    """As `shares`, for the shares in one group less those in another."""
+    a, b = 1 / first.size, 1 / second.size
+    least, most = first.least * a + -second.most * b, first.most * a + -second.least * b
+    low, high = first.low * a - second.high * b, first.high * a - second.low * b
+    return np.array([first.value * a - second.value * b, *_bounds(least, most, low, high, delta)])
+
+
+def recalls(hits: Counts, misses: Counts, delta: float) -> Floats:
+    """As `shares`, for `hits / (hits + misses)`."""
+    both = Estimates.beside([hits.least, misses.least]), Estimates.beside([misses.most, hits.most])
+    found, missed = np.split(lower_ratios(*both, delta / 2), 2)
+    low = np.fmax(found, ratio(hits.low, hits.low + misses.high))
+    high = np.fmin(1 - missed, ratio(hits.high, hits.high + misses.low))
+    return np.array([ratio(hits.centre[0], hits.centre[0] + misses.centre[0]), low, high])
+
+
+def _bounds(
+    least: Estimates, most: Estimates, low: Floats, high: Floats, delta: float
+) -> tuple[Floats, Floats]:
+    both = Estimates.beside([least, -most]), np.append(low, -high), np.append(high, -low)
+    below, above = np.split(lower_bounds(*both, delta / 2), 2)
+    return below, -above
+
+
+def ratio(above: Any, below: Any) -> Floats:
+    """NaN where `below` is not positive."""
+    return np.asarray(above / np.where(below > 0, below, np.nan))
+
+
+class Sample:
+    """The draws of one claim, as far as the first that has no answer.
+
+    `merged` maps each class number to the one that stands for it now.
+    """
+
+    def __init__(
+        self, claim: Surveyed, rounds: Sequence[Drawn], answers: Ints, merged: Ints
+    ) -> None:
+        self.claim, self._rounds, self._answers, self._merged = claim, rounds, answers, merged
+        self._classes = len(merged)
+        self._then = Sets(claim.parts, len(claim.groups))
+        self.sets = self._then
+        if (merged != np.arange(len(merged))).any():
+            predicted = np.append(merged, UNKNOWN)[claim.parts[:, 1:]]
+            self.sets = Sets(np.column_stack([claim.parts[:, 0], predicted]), len(claim.groups))
+
+    @cached_property
+    def _answered(self) -> Ints:
+        return np.flatnonzero(self._answers >= 0)
+
+    def counts(self, number: int) -> Counts:
+        """Each class's count in one of the sets."""
+        none = Estimates(*np.zeros((6, 0, self._classes)))
+        known, stretches = np.zeros((2, self._classes)), [(none, none)]
+        for drawn in self._rounds:
+            rows = drawn.rows[: len(drawn.weights)]
+            rows = rows[np.logical_and.accumulate(self._answers[rows] != UNKNOWN)]
+            known = known + self._tally(number, drawn.known)
+            values = self._values(number, rows)
+            least, most = (
+                self._estimates(number, drawn, *side) for side in zip(known, values, strict=True)
+            )
+            stretches.append((least, most))
+            known = known + values.sum(axis=1)
+            if len(rows) < len(drawn.weights):
+                break
+        least, most = map(Estimates.joined, zip(*stretches, strict=True))
+        size = self.sets.sizes(number, self._classes).astype(float)
+        low, seen = self._tally(number, self._answered)[0], np.zeros(self._classes)
+        for block in blocks(len(self._answered)):
+            seen += self.sets.inside(number, self._answered[block], self._classes).sum(axis=0)
+        high = size - seen + low
+        return Counts(least, most, low, high, size, self._centre(number, least, most, low, high))
+
+    def _centre(
+        self, number: int, least: Estimates, most: Estimates, low: Floats, high: Floats
+    ) -> Floats:
+        """The estimates, weighed by their precision: alike for all classes, so that they add up."""
+        weights = 1 / (least.variance.sum(axis=1) + 1e-6)
+        sums = np.array([weights @ (side.forecast + side.residual) for side in (least, most)])
+        centre = np.where(low == high, low, np.clip(ratio(sums, weights.sum()), low, high))
+        unknown = self.sets.within_reach(number, np.flatnonzero(self._answers == UNKNOWN))
+        return centre if len(unknown) else np.array([low, high])
+
+    def _values(self, number: int, rows: Ints) -> Floats:
+        """What each row adds to each count: without the rows that have no class, then with."""
+        answers, inside = self._answers[rows, None], self.sets.inside(number, rows, self._classes)
+        is_class = answers == np.arange(self._classes)
+        return np.array([inside & is_class, inside & (is_class | (answers < 0))], dtype=float)
+
+    def _tally(self, number: int, rows: Ints) -> Floats:
+        rows = self.sets.within_reach(number, rows)
+        sums = (self._values(number, rows[block]).sum(axis=1) for block in blocks(len(rows)))
+        return sum(sums, np.zeros((2, self._classes)))
+
+    def _estimates(self, number: int, drawn: Drawn, known: Floats, values: Floats) -> Estimates:
+        """Each is the rows known so far, the forecast for the others, and one scaled residual."""
+        count = len(values)
+        # The last forecast stands for every class that was yet to come.
+        columns = np.minimum(np.arange(self._classes), drawn.chances.shape[1] - 1)
+        inside = self._then.inside(number, drawn.rows[:count], self._classes)
+        chances = self._fold(np.add, drawn.chances[:count, columns] * inside)
+        total, noise, spread, drop = self._fold(np.add, drawn.moments[:4, number][:, columns])
+        rise = self._fold(np.maximum, drawn.moments[4:, number][:, columns])[0]
+        if self.sets.is_misses(number):
+            # The forecast of a merged class's misses also covers rows that are now its hits.
+            is_whole = np.bincount(self._merged, minlength=self._classes) == 1
+            chances, total, drop = chances * is_whole, total * is_whole, drop * is_whole
+            rise = np.where(is_whole, rise, 1 / drawn.least_weight)
+        weights, step = drawn.weights[:count, None], np.arange(count)[:, None]
+        mass, left = drawn.mass - sum_before(weights), drawn.horizon - step
+        rate = depletion(noise, spread, drawn.mass)
+        remaining = np.maximum(1 - step * rate, 1 - MOST_DEPLETED)
+        variance = mass * spread * remaining
+        return Estimates(
+            forecast=known + sum_before(values) + total - sum_before(chances),
+            residual=(values - chances) * mass / weights,
+            drop=drop * mass,
+            rise=rise * mass,
+            variance=variance,
+            ahead=variance * left / np.maximum(1 - left * rate / remaining, 1 - MOST_DEPLETED),
+        )
+
+    def _fold(self, way: np.ufunc, by_class: Floats) -> Floats:
+        if self.sets is self._then:
+            return by_class
+        folded = np.zeros(by_class.shape)
+        way.at(folded.T, self._merged, by_class.T)
+        return folded
+
+
+def depletion(noise: Floats, spread: Floats, mass: float) -> Floats:
+    """The share of a count's uncertainty that one draw settles for good."""
+    return np.asarray(noise / (mass * spread + 1e-100))

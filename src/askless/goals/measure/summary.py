@@ -1,0 +1,161 @@
+"""What a measuring job has found and proved, in words, as JSON and as a frame."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from itertools import combinations
+from typing import Any
+
+import polars as pl
+
+from askless.base.text import printable
+from askless.certify.certificate import percent
+from askless.certify.claims import by_answers
+from askless.certify.interval import Interval
+from askless.goals.measure.claims import is_finished
+from askless.goals.measure.figures import ByClass, Figures
+from askless.goals.summary import Findings, Listing, Summary
+from askless.schema.questions import SKIPPED, UNKNOWN, Label
+from askless.store.state import State
+
+#: With more groups than this, the differences listed are only those from the largest group.
+ALL_PAIRS = 4
+LISTED_CLASSES, LISTED_LINES, LONGEST_NAME = 12, 80, 40
+#: A margin counts as met within this factor.
+TOLERANCE = 1.2
+ABOUT = ("figure", "model", "group", "versus")
+
+
+@dataclass(frozen=True)
+class Line:
+    """One figure: a "share", "difference", "accuracy", "precision" or "recall".
+
+    `group` and `versus` are the names of groups, as text. A share of all rows has neither.
+    """
+
+    figure: str
+    model: str | None
+    group: str | None
+    versus: str | None
+    label: Label | None
+    interval: Interval
+
+    @property
+    def title(self) -> str:
+        if self.model is not None:
+            return f"{self.figure} of {_short(self.model)}"
+        if self.versus is not None:
+            return f"{_short(self.group)} minus {_short(self.versus)}"
+        return "share of all rows" if self.group is None else f"share in {_short(self.group)}"
+
+
+class Measurement(Figures, Findings):
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        self.margin, self.skipped = state.options.margin, int((state.answers == SKIPPED).sum())
+        self._is_informed = bool((state.answers >= 0).any())
+        self._has_unasked = bool((state.answers == UNKNOWN).any())
+        drawn = [survey.claim.delta for survey in state.surveys if survey.rounds]
+        self.claims = len(drawn) if self._has_unasked else 0
+        self.confidence = max(0.0, round(1 - sum(drawn[: self.claims]), 12))
+
+    @cached_property
+    def lines(self) -> list[Line]:
+        """Every figure, those that the margin applies to first."""
+        return list(self._lines()) if self._is_informed else []
+
+    def _lines(self) -> Iterator[Line]:
+        def each(figure: str, table: ByClass, *about: str | None) -> Iterator[Line]:
+            model, group, versus = about
+            return (Line(figure, model, group, versus, *item) for item in table.items())
+
+        for name, interval in self.accuracy.items():
+            yield Line("accuracy", name, None, None, None, interval)
+        yield from each("share", self.shares, None, None, None)
+        for group, table in self.groups.items():
+            yield from each("share", table, None, _named(group), None)
+        for pair in self._pairs():
+            yield from each("difference", self.difference(*pair), None, *map(_named, pair))
+        for name in self.models:
+            yield from each("precision", self.precision[name], name, None, None)
+            yield from each("recall", self.recall[name], name, None, None)
+
+    def _pairs(self) -> list[tuple[Label | None, Label | None]]:
+        if len(self.sizes) <= ALL_PAIRS:
+            return list(combinations(self.sizes, 2))
+        largest = max(self.sizes, key=self.sizes.__getitem__)
+        return [(group, largest) for group in self.sizes if group != largest]
+
+    def listing(self) -> Listing | None:
+        if not self.lines:
+            return None
+        largest = sorted(self.shares, key=lambda label: -self.shares[label].low)[:LISTED_CLASSES]
+        shown = [line for line in self.lines if line.label in (None, *largest)][:LISTED_LINES]
+        titles = [line.title for line in shown]
+        rows = [
+            [title * (title != above), _short(line.label), *line.interval.cells()]
+            for line, title, above in zip(shown, titles, ["", *titles], strict=False)
+        ]
+        caption = f"Each interval holds with {percent(self.confidence)} confidence, taken alone."
+        header = ["figure", "class", "estimate", "low", "high"]
+        return Listing(header, rows, caption, len(self.lines) - len(shown))
+
+    def remarks(self) -> list[str]:
+        if not self._is_informed:
+            return []
+        remarks = [
+            "A skipped row could be of any class: it counts against each lower bound, and for each "
+            "upper bound."
+        ]
+        if self._has_unasked:
+            remarks.append(
+                "Among many figures, expect a few to miss. A tighter margin later is a new claim, "
+                "which draws afresh and lowers the confidence a little."
+            )
+        return remarks
+
+    def as_json(self) -> dict[str, Any]:
+        return {"margin": self.margin, "by": self.by, "figures": self._records()}
+
+    def frame(self) -> pl.DataFrame:
+        """A line for each figure. Cells that do not apply are empty."""
+        records = self._records()
+        kinds = dict.fromkeys(ABOUT, pl.String) | dict.fromkeys(
+            ["value", "low", "high"], pl.Float64
+        )
+        labels = pl.Series("class", [record["class"] for record in records], strict=False)
+        return pl.DataFrame(records, schema=kinds).insert_column(len(ABOUT), labels)
+
+    def _records(self) -> list[dict[str, Any]]:
+        return [
+            {name: getattr(line, name) for name in ABOUT}
+            | {"class": line.label}
+            | {k: None if math.isnan(v) else round(v, 9) for k, v in asdict(line.interval).items()}
+            for line in self.lines
+        ]
+
+
+def _named(group: Label | None) -> str:
+    return "(empty)" if group is None else str(group)
+
+
+def _short(name: object) -> str:
+    text = "" if name is None else " ".join(printable(name).split())
+    return text if len(text) <= LONGEST_NAME else text[: LONGEST_NAME - 1] + "…"
+
+
+def summary(state: State) -> Summary:
+    measured = Measurement(state)
+    if state.open or not is_finished(state) or not (state.answers >= 0).any():
+        return Summary(None, measured)
+    assert measured.margin is not None
+    certificate = replace(
+        by_answers(state),
+        confidence=measured.confidence,
+        claims=max(1, measured.claims),
+        max_wrong=int((state.answers == UNKNOWN).sum()),
+        margin=measured.widest,
+        short_of=measured.margin if measured.widest > TOLERANCE * measured.margin else None,
+    )
+    return Summary(certificate, measured)
