@@ -15,6 +15,7 @@ from askless.job.job import Job
 from askless.oracles.view import View
 from askless.store.state import State
 from askless.tables import files
+from askless.tables.text import format_of
 
 
 def send_questions(
@@ -54,7 +55,7 @@ def take_answers(path: Path, file: Path, data: Path | None, as_json: bool, **cho
 
 def _reopened(path: Path, data: Path | None) -> Job:
     """Whoever answers sees each row's id, so equal rows do not share an answer."""
-    if path.suffix.lower() in files.READERS:
+    if format_of(path) in files.READERS:
         raise InvalidOption(
             f"{path} is not a job file. To start a job on those rows: askless label "
             f"{shlex.quote(str(path))} --oracle elsewhere"

@@ -19,10 +19,14 @@ app = typer.Typer(
 
 JobFile = Annotated[Path, Argument(metavar="JOB", help="The job file.")]
 AsJson = Annotated[bool, Option("--json", help="Print the outcome as one JSON object.")]
-OUT_HELP = "Write the rows with their labels: .csv, .tsv, .xlsx, .parquet or .jsonl."
+OUT_HELP = "Write the rows with their labels: .csv, .tsv, .xlsx, .parquet, .json(l) or .ris."
 
 File = Annotated[
-    Path, Argument(help="The rows: .csv, .tsv, .xlsx, .parquet, .jsonl, .npy, or a folder.")
+    Path,
+    Argument(
+        help="The rows: .csv, .tsv, .xlsx, .parquet, .json(l), .txt, .ris, .nbib, .npy, "
+        "or a folder. Text files may be gzipped."
+    ),
 ]
 Oracle = Annotated[
     str,
@@ -82,7 +86,7 @@ Scores = Annotated[
     str | None, Option(metavar="COLUMN", help="The first --predicted model's confidence.")
 ]
 TextModel = Annotated[
-    str | None, Option(metavar="NAME", help="An ONNX sentence model's hub name or folder, or none.")
+    str | None, Option(metavar="NAME", help="A sentence model's hub name or folder, or none.")
 ]
 Seed = Annotated[int | None, Option(metavar="N", help="Fixes the questions. Default: 0.")]
 

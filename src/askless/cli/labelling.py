@@ -20,7 +20,7 @@ from askless.errors import JobFileError, OracleError
 from askless.job.job import Job
 from askless.oracles.protocol import Observer, Oracle
 from askless.results.result import Result
-from askless.tables import files
+from askless.tables import export, files
 from askless.tables.loading import load
 from askless.tables.table import Table
 
@@ -46,6 +46,8 @@ def label_file(
     with reporting() as bars:
         with bars.bar(f"Reading {file.name}"):
             table = load(file)
+        if out is not None:
+            export.check(table, out)
         _label(table, who, options | {"compare": is_comparing}, bars, as_json, job, out)
 
 

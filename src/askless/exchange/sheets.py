@@ -10,7 +10,7 @@ import polars as pl
 from askless.errors import InvalidData
 from askless.exchange.forms import ANSWER, KEY, TASK, Form, Reply, plainly
 from askless.oracles.render import as_text, plain
-from askless.tables import files, workbook
+from askless.tables import files, xlsx
 from askless.tables.cells import defused
 from askless.tables.grid import Grid
 
@@ -46,7 +46,7 @@ def write_xlsx(forms: list[Form], path: Path) -> None:
 
     grid = _grid(forms)
     longest = max(len(cell) for line in grid for cell in line)
-    workbook.check_fits(len(forms), len(grid[0]), longest, "Write .csv or .json.")
+    xlsx.check_fits(len(forms), len(grid[0]), longest, "Write .csv or .json.")
     with xlsxwriter.Workbook(path) as book:
         sheet, lists = book.add_worksheet("Questions"), book.add_worksheet("Choices")
         lists.hide()
@@ -59,7 +59,7 @@ def write_xlsx(forms: list[Form], path: Path) -> None:
             for row, cell in enumerate(cells):
                 style = bold if row == 0 else blank if cells[0] == ANSWER else usual
                 if cell:
-                    workbook.write_text(sheet, row, column, cell, style)
+                    xlsx.write_text(sheet, row, column, cell, style)
                 else:
                     sheet.write_blank(row, column, cell, style)
         sheet.freeze_panes(1, 2)
@@ -70,13 +70,13 @@ def write_xlsx(forms: list[Form], path: Path) -> None:
             sheet.data_validation(row, 1, row, 1, rule)
         for column, choices in {int(bool(form.task)): form.choices for form in forms}.items():
             for row, choice in enumerate(choices):
-                workbook.write_text(lists, row, column, choice)
+                xlsx.write_text(lists, row, column, choice)
 
 
 def read(path: Path) -> list[Reply]:
     """Any table that askless reads. Label Studio's own CSV is one."""
     table = files.read(path)
-    frame = table.whole() if isinstance(table, Grid) else table
+    frame = table.frame if isinstance(table, Grid) else table
     if not isinstance(frame, pl.DataFrame):
         raise InvalidData(f"{path} has no named columns. Give the file of questions, filled in.")
     frame = frame.rename({n: ours for n in frame.columns if (ours := plainly(n)) in (KEY, ANSWER)})

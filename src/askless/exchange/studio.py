@@ -9,7 +9,7 @@ from askless.errors import InvalidData
 from askless.exchange import sheets
 from askless.exchange.forms import ANSWER, KEY, Form, Reply
 from askless.oracles.render import as_text, data_url
-from askless.tables.delimited import read_text
+from askless.tables.text import read_text
 
 LONGEST_LIST = 20
 #: Label Studio refuses an upload of more than 250 MiB.

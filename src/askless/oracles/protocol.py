@@ -7,6 +7,8 @@ from abc import ABC, abstractmethod
 from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from dataclasses import replace
+from functools import partial
 from numbers import Integral
 from typing import Any, Protocol, TypeAlias
 
@@ -111,6 +113,14 @@ class Program(Oracle):
     @abstractmethod
     def answer(self, view: View, questions: list[Question], tell: Tell) -> None:
         """Calls `tell`, in this thread, once for each question, in any order."""
+
+    def as_helper(
+        self, job: Job, **reading: Callable[[Question], Any]
+    ) -> Callable[[list[Question], Tell], None]:
+        """`answer` for another thread. `reading` replaces the view's functions with safe ones."""
+        self.open(job)
+        fields: dict[str, Any] = reading | {"wants_confidence": True}
+        return partial(self.answer, replace(View.of(job), **fields))
 
     def meant(self, answer: Label, classes: Sequence[Label]) -> Label:
         """The class that an answer stands for."""

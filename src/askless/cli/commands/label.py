@@ -79,7 +79,7 @@ def label(
     text_model: flags.TextModel = None,
     image_model: Annotated[
         str | None,
-        Option(metavar="NAME", help="An ONNX image model's hub name or folder, or none."),
+        Option(metavar="NAME", help="An image model's hub name or folder, or none."),
     ] = None,
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Make the passes over the rows on Dask.")
