@@ -5,21 +5,20 @@ import sys
 import threading
 import time
 import warnings
-import weakref
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 from uuid import uuid4
 
-from askless.base.executor import Call, Runner, Submit, given, itself
+from askless.base.executor import Call, Runner, Submit, given
 from askless.errors import AsklessError, InvalidOption
 
 #: Seconds to wait for the scheduler, and for a cluster without workers to get one.
 CONNECTING, WITHOUT_WORKERS = 4, 30
 RESUME = "No answer is lost: mend the cluster, or leave the scheduler out, and resume the job."
+_submitting = threading.Lock()
 
 
 def runner_for(scheduler: str | None, *, is_dask: bool) -> Runner:
@@ -42,46 +41,28 @@ class Cluster(Runner):
     is_remote = True
 
     def __init__(self, target: Any) -> None:
-        """`target` is an address, or a client that stays its owner's."""
+        """`target` is an address, to which each pass connects, or a client that stays open."""
         super().__init__()
-        self._target, self._connecting = target, threading.Lock()
-        self._client = None if isinstance(target, str) else target
-        self._disconnect: Callable[[], object] = lambda: None
-
-    def _connect(self) -> Any:
-        with self._connecting:
-            if self._client is None:
-                self._client = _client_at(self._target)
-                self._disconnect = weakref.finalize(self, self._client.close)
-            return self._client
-
-    def close(self) -> None:
-        super().close()
-        with self._connecting:
-            if isinstance(self._target, str):
-                self._disconnect()
-                self._client = None
+        self._target = target
 
     @contextmanager
     def _session(self, function: Callable[[Any], Any]) -> Iterator[tuple[Submit, int]]:
-        client = self._connect()
-        from distributed import KilledWorker
+        is_address = isinstance(self._target, str)
+        with (
+            closing(_client_at(self._target)) if is_address else nullcontext(self._target) as client
+        ):
+            from distributed import KilledWorker
 
-        def submit(task: Call) -> "_Pending":
-            lazy = _delayed(Call(operator.call, [shared, task]))
-            with _quietly():
-                return _Pending(client.compute(lazy, optimize_graph=False), client)
+            def submit(task: Call) -> "_Pending":
+                return _Pending(_started(client, Call(operator.call, [shared, task])), client)
 
-        if client.status != "running":
-            raise AsklessError(f"The Dask scheduler is out of reach. {RESUME}")
-        try:
-            with _quietly():
-                shared = client.submit(partial(itself, function), key=f"askless-{uuid4().hex}")
-            yield submit, 2 * max(1, sum(client.nthreads().values()))
-        except (KilledWorker, CancelledError, ConnectionError, ImportError) as error:
-            if type(error) is CancelledError:
-                raise  # our own caller's, not Dask's
-            raise AsklessError(f"The Dask cluster failed: {error!s:.300} {RESUME}") from error
+            try:
+                shared = _started(client, given(function))
+                yield submit, 2 * max(1, sum(client.nthreads().values()))
+            except (KilledWorker, CancelledError, ConnectionError, ImportError) as error:
+                if type(error) is CancelledError:
+                    raise  # our own caller's, not Dask's
+                raise AsklessError(f"The Dask cluster failed: {error!s:.300} {RESUME}") from error
 
 
 def _client_at(address: str) -> Any:
@@ -101,15 +82,14 @@ def _client_at(address: str) -> Any:
         ) from error
 
 
-@contextmanager
-def _quietly() -> Iterator[None]:
-    """Dask advises scattering large values, but those die with the worker that holds them."""
+def _started(client: Any, task: Call) -> Any:
+    lazy = _delayed(task)
+    if client.status != "running":
+        raise ConnectionError("its scheduler is out of reach.")
+    # Dask advises scattering large values, but those die with the worker that holds them.
     with _submitting, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
-        yield
-
-
-_submitting = threading.Lock()
+        return client.compute(lazy, optimize_graph=False)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """A Dask array or frame as a table, with a piece for each of its partitions."""
 
 from collections.abc import Callable, Sequence
-from contextlib import closing
 from functools import partial
 from typing import Any
 
@@ -68,8 +67,8 @@ def _culled(parts: Sequence[Any]) -> list[Any]:
 
 
 def _on_each(function: Callable[[Any], Any], parts: list[Any], scheduler: str | None) -> list[Any]:
-    with closing(runner_for(scheduler, is_dask=True)) as runner:
-        return list(runner.map(function, (Call(itself, [part]) for part in parts)))
+    tasks = (Call(itself, [part]) for part in parts)
+    return list(runner_for(scheduler, is_dask=True).map(function, tasks))
 
 
 def _describe(part: Any) -> tuple[tuple[int, bytes], pl.DataFrame, Any]:

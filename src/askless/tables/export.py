@@ -73,7 +73,6 @@ def save(
     mixed = {name: cells for name, cells in grid.mixed.items() if name not in added.columns}
     try:
         with (
-            closing(reader.runner),
             closing(reader.runner.map(itself, tasks)) as parts,
             files.replacing(path) as draft,
         ):
