@@ -13,7 +13,7 @@ import askless
 from askless import InvalidData, InvalidOption, Job, ModelError
 from askless.features.columns import classify, parse_numbers
 from askless.features.text import Encoder
-from tests.helpers import blobs, error, texts, tickets
+from tests.helpers import WORDS, blobs, error, texts, tickets
 
 
 def _after(data, truth, budget=40, **options):
@@ -116,6 +116,37 @@ def test_a_mixed_table_needs_no_set_up(caplog):
 )
 def test_what_a_column_is(name, cells, kind):
     assert classify(pl.Series(name, cells), chosen=False).kind == kind
+
+
+@pytest.mark.parametrize(
+    ("codes", "rows", "kind"),
+    [(1000, 10_000, "category"), (10_000, 100_000, "category"), (50_000, 100_000, "text")],
+)
+def test_codes_that_repeat_are_categories_even_if_the_sample_hides_it(codes, rows, kind):
+    sample = np.random.default_rng(0).integers(codes, size=min(rows, 40_000))
+    cells = pl.Series("part", [f"K{code}X" for code in sample])
+    assert classify(cells, chosen=False, rows=rows).kind == kind
+
+
+@pytest.mark.parametrize("embeds", [True, False])
+def test_no_text_column_crowds_out_another(embeds, text_model):
+    (rows, truth), rng = texts(150), np.random.default_rng(1)
+    words = [*(word for some in WORDS.values() for word in some), *(f"w{n}" for n in range(300))]
+    frame = {
+        "authors": ["; ".join(rng.choice(words, 300)).title() for _ in rows],
+        "summary": [f"{row} {'-' * 3000}" for row in rows],
+    }
+    result = _after(frame, truth, 20, text_model=text_model if embeds else "none")
+    assert error(result, truth) <= 0.02
+
+
+def test_names_and_addresses_weigh_less_than_prose():
+    def weight(pattern):
+        return classify(pl.Series([pattern.format(n) for n in range(200)]), chosen=True).weight
+
+    names = ["Ada K.; Bo L.; Cy M{}.", "{} Elm Road, Leeds, England", "https://example.org/{}"]
+    prose = ["A Trial Of Aspirin In {} Adults", "gout; diet; cohort {}", "今天天气很好{}"]
+    assert max(map(weight, names)) < min(map(weight, prose)) == 1
 
 
 def test_numbers_as_people_write_them():

@@ -18,6 +18,10 @@ Kind = Literal["number", "date", "category", "text", "vector", "image", "shown",
 
 ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|index|key)$|^unnamed|^column_1$)|[a-z]I[dD]$")
 SAMPLE = 2000
+#: A script that uses no spaces packs a sentence into one "word".
+SEVERAL_WORDS = r"\s|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+#: Names, addresses and links seldom tell the class, and beside prose at full weight they blur it.
+NAMES_WEIGHT = 1 / 3
 UNIT = r"^[^\p{L}]*\d\s*([\p{L}°][\p{L}°/²³]{0,5})$"
 
 
@@ -25,13 +29,15 @@ UNIT = r"^[^\p{L}]*\d\s*([\p{L}°][\p{L}°/²³]{0,5})$"
 class Column:
     """`spelling` is how text cells are parsed: a date format, or a decimal mark and a unit.
 
-    `width` is a vector's length, a text's mean length, or an image's usual side.
+    `width` is a vector's length, a text's mean length, or an image's usual side. `weight` is a
+    text's share beside other texts.
     """
 
     name: str
     kind: Kind
     spelling: str = ""
     width: int = 1
+    weight: float = 1.0
 
     @property
     def is_used(self) -> bool:
@@ -159,18 +165,38 @@ def classify(cells: pl.Series, *, chosen: bool, alone: bool = False, rows: int =
         return Column(name, "date", spelling)
 
     distinct = present.n_unique()
-    # A script that uses no spaces packs a sentence into one "word".
-    wordy = sample.str.contains(r"\s|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]").sum() / len(sample)
+    wordy = sample.str.contains(SEVERAL_WORDS).sum() / len(sample)
     if distinct == len(present) and wordy < 0.5 and not chosen:
         serial = sample.str.contains(r"^[\w.:#-]*\d[\w.:#-]*$").sum() >= 0.9 * len(sample)
         if serial or ID_NAME.search(name):
             return Column(name, "id")
     is_prose = sample.str.count_matches(r"\s+").sum() >= (0.5 if alone else 3) * len(sample)
-    if is_prose or (distinct > min(100, len(present) / 2) and not is_code):
-        repeats = distinct < len(present) / 5
-        if is_prose or not repeats:
-            return Column(name, "text", width=int(text.str.len_chars().sum()) // len(text))
+    is_varied = distinct > min(100, len(present) / 2) and not is_code
+    if is_prose or (is_varied and not _repeats(present, rows / len(cells))):
+        width = int(text.str.len_chars().sum()) // len(text)
+        is_names = wordy < 0.5 or _lists_names(sample)
+        return Column(name, "text", width=width, weight=NAMES_WEIGHT if is_names else 1.0)
     return Column(name, "category")
+
+
+def _repeats(sample: pl.Series, scale: float) -> bool:
+    """Whether values come five times each, on average, in a column `scale` times as long.
+
+    The values that the sample missed are estimated from those seen once and twice (Chao, 1984).
+    """
+    counts = sample.unique_counts()
+    once, twice = int((counts == 1).sum()), int((counts == 2).sum())
+    missed = once**2 * (scale - 1) / max(2 * twice * scale + once, 1)
+    return len(counts) + missed < scale * len(sample) / 5
+
+
+def _lists_names(sample: pl.Series) -> bool:
+    """As authors and addresses do: mostly capitalised words or numbers, a few at a time."""
+    words, capitalised, commas = (
+        int(sample.str.head(500).str.count_matches(pattern).sum())
+        for pattern in (r"\S+", r"(^|\s)[\p{Lu}\d]", r"[,;]\s")
+    )
+    return capitalised > 0.6 * words and words < 4 * (commas + len(sample))
 
 
 def _number_spelling(sample: pl.Series) -> str | None:

@@ -4,11 +4,12 @@ import logging
 import threading
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
 
+from askless.base.arrays import Floats
 from askless.base.tasks import Runner
 from askless.base.text import some
 from askless.errors import ModelError
@@ -17,6 +18,7 @@ from askless.features.cache import Cache
 from askless.features.embedder import Embedder, Model
 from askless.features.images import ImageEncoder, model_for
 from askless.features.parsing import Parsed, Parser
+from askless.features.scaling import unit_rows
 from askless.features.text import DEFAULT_MODEL, Encoder
 from askless.schema.options import Options
 
@@ -79,25 +81,35 @@ class Embeddings:
         }
 
     def added_to(self, parsed: Parsed) -> Parsed:
-        embeddings = []
-        for embedder, items in self._inputs(parsed):
-            vectors = embedder.vectors(items)
-            if len(blank := np.flatnonzero(np.isnan(vectors[:, :1]))):
-                self._report_unreadable({items[row] for row in blank})
-                vectors = np.nan_to_num(vectors)
-            embeddings.append(vectors)
+        pairs = zip(self._embedders, parsed.images, strict=False)
+        embeddings = [self._of_images(embedder, files.to_list()) for embedder, files in pairs]
+        if self.text:
+            embeddings.append(self._of_texts(self._embedders[-1], parsed))
         return replace(parsed, embeddings=embeddings)
 
     def prepare(self, parsed: Parsed, stop: threading.Event) -> None:
         """Fills the cache ahead of need."""
-        for embedder, items in self._inputs(parsed):
-            embedder.prepare(items, stop)
+        for embedder, files in zip(self._embedders, parsed.images, strict=False):
+            embedder.prepare(files.to_list(), stop)
+        for texts in parsed.texts if self.text else ():
+            self._embedders[-1].prepare(texts.to_list(), stop)
 
-    def _inputs(self, parsed: Parsed) -> list[tuple[Embedder, list[str]]]:
-        pairs = [*zip(self._embedders, parsed.images, strict=False)]
-        if self.text and parsed.texts is not None:
-            pairs.append((self._embedders[-1], parsed.texts))
-        return [(embedder, cells.to_list()) for embedder, cells in pairs]
+    def _of_texts(self, embedder: Embedder, parsed: Parsed) -> Floats:
+        """Each column is embedded on its own, so that none uses up another's tokens."""
+        if len(parsed.texts) == 1:
+            return embedder.vectors(parsed.texts[0].to_list())
+        parts = (
+            embedder.vectors(cells.to_list()) * np.where(cells != "", weight, 0)[:, None]
+            for cells, weight in zip(parsed.texts, parsed.weights, strict=True)
+        )
+        return unit_rows(reduce(np.add, parts))
+
+    def _of_images(self, embedder: Embedder, files: list[str]) -> Floats:
+        vectors = embedder.vectors(files)
+        if len(blank := np.flatnonzero(np.isnan(vectors[:, :1]))):
+            self._report_unreadable({files[row] for row in blank})
+            return np.nan_to_num(vectors)
+        return vectors
 
     def _report_unreadable(self, files: set[str]) -> None:
         if new := sorted(files - self._unreadable - {""}):

@@ -10,7 +10,7 @@ from askless.features.cache import Cache
 from askless.features.ngrams import ngrams
 from askless.features.parsing import Parsed
 from askless.features.scaling import OneHot, Scaler
-from askless.features.tfidf import Tfidf
+from askless.features.tfidf import Counts, Tfidf
 
 #: Wider points are projected on their principal axes, which bounds the cost of every distance.
 WIDTH = 256
@@ -51,14 +51,14 @@ class Features:
         self._vectors = [Scaler(vectors, common=True) for vectors in sample.vectors]
         self._categories = [OneHot(cells) for cells in sample.categories]
         counts = _counts(sample)
-        self._tfidf = None if counts is None else Tfidf(counts, cache)
+        self._tfidf = Tfidf(counts, cache) if counts else None
         self.is_common = self._numbers is not None and self._numbers.common
 
         first = sample[:1]
         self.width = sum(part.shape[1] for part, _ in self._parts(first, self._weigh(first))[0])
         if self.width > WIDTH:
             step = -(-sample.rows // max(AXES_ROWS, AXES_CELLS // self.width))
-            sample, counts = sample[::step], None if counts is None else counts[::step]
+            sample, counts = sample[::step], [(part[::step], weight) for part, weight in counts]
         parts, columns = self._parts(sample, self._tfidf and self._tfidf(counts))
         self._has_columns = columns is not None
         is_tabular = self._numbers is not None or bool(self._categories)
@@ -122,8 +122,10 @@ class Features:
         return points if self._project is None else self._project(points)
 
 
-def _counts(parsed: Parsed) -> Sparse | None:
-    return parsed.counts if parsed.texts is None else ngrams(parsed.texts.to_list())
+def _counts(parsed: Parsed) -> Counts:
+    if parsed.counts is not None:
+        return [(parsed.counts, 1.0)]
+    return [(ngrams(c.to_list()), w) for c, w in zip(parsed.texts, parsed.weights, strict=False)]
 
 
 def _side_by_side(parts: list[Floats]) -> Floats:

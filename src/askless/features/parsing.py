@@ -20,16 +20,20 @@ SPARSE_ABOVE = 256
 
 @dataclass(frozen=True)
 class Parsed:
-    """Some rows. `embeddings` has an array for each slow model, once those have run."""
+    """Some rows. Once the encoders have run, `embeddings` has an array for each image column,
+    and then one for all the text.
+    """
 
     rows: int
     numbers: Floats | None = None
     counts: Sparse | None = None
     vectors: Sequence[Floats] = ()
     categories: Sequence[pl.Series] = ()
-    texts: pl.Series | None = None
+    texts: Sequence[pl.Series] = ()
     images: Sequence[pl.Series] = ()
     embeddings: Sequence[Floats] = ()
+    #: Of each column of `texts`.
+    weights: Sequence[float] = (1.0,)
 
     def __getitem__(self, rows: Ints | slice) -> "Parsed":
         def cut(value: Any) -> Any:
@@ -38,7 +42,8 @@ class Parsed:
             return None if value is None else value[rows]
 
         count = len(range(self.rows)[rows] if isinstance(rows, slice) else rows)
-        return Parsed(count, **{k: cut(v) for k, v in vars(self).items() if k != "rows"})
+        by_row = {k: cut(v) for k, v in vars(self).items() if k not in ("rows", "weights")}
+        return Parsed(count, **by_row, weights=self.weights)
 
 
 class Parser:
@@ -49,9 +54,7 @@ class Parser:
         self.width = None if table.matrix is None else int(table.matrix.shape[1])
         self._is_sparse = sparse.issparse(table.matrix) and (self.width or 0) > SPARSE_ABOVE
         self.names = [column.name for column in columns if column.is_used]
-        # Short columns go first, so that a long one cannot push them out of the model's reach.
-        self.texts = sorted(self._of("text"), key=lambda column: column.width)
-        self.images = self._of("image")
+        self.texts, self.images = self._of("text"), self._of("image")
 
     def _of(self, *kinds: str) -> list[Column]:
         return [column for column in self._columns if column.kind in kinds]
@@ -69,8 +72,9 @@ class Parser:
             self._numbers(table),
             vectors=[column.numbers(table) for column in self._of("vector")],
             categories=[column.texts(table) for column in self._of("category")],
-            texts=self._joined_texts(table) if self.texts else None,
+            texts=[column.texts(table).str.strip_chars() for column in self.texts],
             images=[column.files(table) for column in self.images],
+            weights=[column.weight for column in self.texts],
         )
 
     def check(self, table: Table) -> None:
@@ -78,11 +82,6 @@ class Parser:
         self._numbers(table)
         for column in self._of("vector"):
             column.numbers(table)
-
-    def _joined_texts(self, table: Table) -> pl.Series:
-        cells = pl.DataFrame([column.texts(table) for column in self.texts])
-        joined = cells.select(pl.concat_str(pl.nth(range(cells.width)), separator="\n"))
-        return joined.to_series().str.strip_chars()
 
     def _numbers(self, table: Table) -> Floats | None:
         if not (columns := self._of("number", "date")):

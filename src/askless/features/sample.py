@@ -48,7 +48,7 @@ class Survey:
         """
         if not (texts and self._inputs.parser.texts):
             return None
-        parsed = Parsed(len(texts), texts=pl.Series(texts).str.normalize("NFKC"))
+        parsed = Parsed(len(texts), texts=[pl.Series(texts).str.normalize("NFKC")])
         return self._features.text_views(self._inputs.embeddings.added_to(parsed))
 
     def map(self, work: Callable[[Views], T], rows: Ints) -> list[T]:
