@@ -11,9 +11,8 @@ import numpy as np
 from xxhash import xxh3_128_digest
 
 from askless.base.arrays import Floats, blocks
-from askless.base.executor import threads
+from askless.base.executor import Runner, given, threads
 from askless.base.progress import track
-from askless.base.tasks import Runner, given
 from askless.errors import ModelError
 from askless.features.cache import Cache
 

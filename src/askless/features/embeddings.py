@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from askless.base.arrays import Floats
-from askless.base.tasks import Runner
+from askless.base.executor import Runner
 from askless.base.text import some
 from askless.errors import ModelError
 from askless.features.backends.hub import NO_MODEL, HubUnreachable

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from askless.base.arrays import Ints, blocks
-from askless.base.tasks import Call, given
+from askless.base.executor import Call, given
 from askless.features.cache import Cache
 from askless.features.columns import Column
 from askless.features.embeddings import Embeddings
