@@ -49,9 +49,6 @@ class Grid:
     #: The names in the file of the columns that repeat another's.
     repeats: dict[str, str] = field(default_factory=dict)
 
-    def whole(self) -> pl.DataFrame:
-        return self.frame
-
 
 def grid_of(
     header: Sequence[str],

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-import rispy  # type: ignore[import-untyped, unused-ignore]
+import rispy
 
 from askless.errors import InvalidData
 from askless.tables import cells
