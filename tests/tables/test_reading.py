@@ -7,7 +7,7 @@ from datetime import date
 import openpyxl
 import pytest
 
-from askless import InvalidData, InvalidOption
+from askless import InvalidData, InvalidOption, Job
 from askless.tables.loading import earlier_readings, load
 from tests.tables.test_sheets import saved, sheet
 
@@ -137,7 +137,17 @@ def test_nested_fields_are_columns(tmp_path):
     rows = [{"m": {"a": 1, "b": {"c": "x"}}, "n": {"k": 1}, "n.k": 2}, {"m": None}]
     table = load(saved(tmp_path, json.dumps(rows), "a.json"))
     assert table.frame.row(0, named=True) == {"m.a": 1, "m.b.c": "x", "n": {"k": 1}, "n.k": 2}
-    assert (table.fields("m"), table.fields("n")) == (["m.a", "m.b.c"], ["n"])
+    assert table.fields(["m", "n"]) == ["m.a", "m.b.c", "n"]
+
+
+def test_ignoring_an_object_hides_all_its_fields(tmp_path):
+    rows = [{"data": {"n": n}, "meta": {"who": "me", "kind": "a"}} for n in range(5)]
+    path = saved(tmp_path, json.dumps(rows), "a.json")
+    for options in {"ignore": "meta"}, {}:
+        with Job(path, tmp_path / "job", **options) as job:
+            assert list(job.show(job.ask()[0])[0]) == ["data.n"]
+            job.result().save(tmp_path / "shown.jsonl", shown_only=True)
+        assert "who" not in (tmp_path / "shown.jsonl").read_text()
 
 
 def test_a_sheet_may_hold_large_numbers_among_text_and_any_error(tmp_path):

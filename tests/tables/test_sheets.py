@@ -194,7 +194,7 @@ MIXED = [
 
 def test_a_sheets_cells_come_back_with_their_own_types(tmp_path):
     path = sheet(tmp_path / "in.xlsx", MIXED)
-    result = askless.label(path, str, id="id", known="kind")
+    result = askless.label(path, str, id="id", known="kind", classes=["1", "NA", "2"])
     assert result.labels.tolist() == ["1", "NA", "2"]
     result.save(tmp_path / "out.xlsx")
     back = [row[:6] for row in openpyxl.load_workbook(tmp_path / "out.xlsx").active.values]

@@ -111,6 +111,11 @@ def test_references_are_read_and_written_back_with_their_labels(tmp_path, name, 
     assert "Ash" not in shown and "private" not in shown
 
 
+def test_no_added_text_runs_as_a_formula(tmp_path):
+    export.save(load(["=own"]), pl.DataFrame({"group": ["=A1"]}), tmp_path / "o.csv", None)
+    assert (tmp_path / "o.csv").read_text() == "text,group\n=own,'=A1\n"
+
+
 def test_a_sheet_keeps_long_numbers_and_old_dates(tmp_path):
     frame = pl.DataFrame(
         {

@@ -13,7 +13,7 @@ from askless.errors import AsklessError, InvalidData, InvalidOption, JobFileErro
 from askless.goals.protocol import Goal, Setting
 from askless.job import reconcile
 from askless.schema import limits
-from askless.schema.options import resolve
+from askless.schema.options import Options, resolve
 from askless.schema.records import Record, Reread
 from askless.store.state import State
 from askless.tables.loading import earlier_readings, load
@@ -30,6 +30,12 @@ def read_rows(data: Any, state: State, encoding: str | None, scheduler: str | No
             for table in earlier_readings(Table(str(data), pl.DataFrame(), path=Path(data))):
                 return table
         raise
+
+
+def _by_field(options: Options, table: Table) -> Options:
+    """The name of a nested JSON object stands for all its fields."""
+    features, ignore = map(table.fields, (options.features, options.ignore))
+    return replace(options, features=features, ignore=ignore)
 
 
 @dataclass(frozen=True)
@@ -61,7 +67,8 @@ class Opening:
 
     def _made(self, table: Table) -> Goal:
         state = self.state
-        options = resolve(self.given, state.options if len(state) else None, table.frame.columns)
+        saved = _by_field(state.options, table) if len(state) else None
+        options = _by_field(resolve(self.given, saved, table.frame.columns), table)
         limits.check_classes(dict.fromkeys(options.classes or []), "classes")
         settled = [*state.classes.labels, *(options.classes or [])]
         table = replace(table, spellings=table.spellings.after(settled))

@@ -150,7 +150,7 @@ class Result(WithFindings):
     def save(
         self, path: str | os.PathLike[str], *, rows: bool = False, shown_only: bool = False
     ) -> None:
-        """Writes `to_frame()` as .csv, .tsv, .xlsx, .parquet or .jsonl, all or nothing.
+        """Writes `to_frame()` as .csv, .tsv, .xlsx, .parquet, .json(l) or .ris, all or nothing.
 
         With `shown_only`, it has no column that the oracle may not see.
         """
@@ -159,9 +159,9 @@ class Result(WithFindings):
         if (figures := self._figures(rows)) is not None:
             export.save(Table(table.name, figures[:, :1]), figures[:, 1:], Path(path), None)
             return
-        if shown_only and pool is not None and table.matrix is None:
-            table = Table(table.name, table.columns().select(pool.visible))
-        export.save(table, self._added(), Path(path), None if pool is None else pool.scheduler)
+        shown = pool.visible if shown_only and pool is not None and table.matrix is None else None
+        scheduler = None if pool is None else pool.scheduler
+        export.save(table, self._added(), Path(path), scheduler, shown)
 
     def _figures(self, rows: bool) -> pl.DataFrame | None:
         return None if rows or self.findings is None else self.findings.frame()

@@ -1,7 +1,7 @@
 """Writes a table with its labels, a block at a time."""
 
 import tempfile
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -59,18 +59,17 @@ def save(
     # A row's own text holds every field, so it serves only if none is left out.
     is_whole = kept == grid.frame.columns and SYNTAX.get(suffix) == grid.syntax
     originals = grid.originals if is_whole else None
-    left_out = sorted(set(table.frame.columns).difference(kept))
     if table.pandas is not None:
         table = Table(table.name, table.columns())
     reader = Reader(table, scheduler)
 
     def task(rows: slice) -> Call:
         texts = None if originals is None else originals[rows]
-        encode = partial(_encode, suffix, left_out, grid.repeats, added[rows], texts)
+        encode = partial(_encode, suffix, columns, grid.repeats, added[rows], texts)
         return Call(encode, [reader.fetch(np.arange(rows.start, rows.stop))])
 
     tasks = map(task, track(table.stretches(), f"Writing {path.name}"))
-    mixed = {name: cells for name, cells in grid.mixed.items() if name not in added.columns}
+    mixed = {name: true for name, true in grid.mixed.items() if name not in added.columns}
     try:
         with (
             closing(reader.runner.map(itself, tasks)) as parts,
@@ -84,7 +83,7 @@ def save(
 
 def _encode(
     suffix: str,
-    left_out: Sequence[str],
+    columns: Collection[str] | None,
     repeats: dict[str, str],
     added: pl.DataFrame,
     originals: pl.Series | None,
@@ -92,9 +91,10 @@ def _encode(
 ) -> bytes | pl.DataFrame:
     """A block of rows as `_join` takes it."""
     frame = beside(part.columns(), added)
-    frame = frame[[name for name in frame.columns if name in added or name not in left_out]]
+    if columns is not None:
+        frame = frame[[name for name in frame.columns if name in added or name in columns]]
     if suffix in (".csv", ".tsv"):
-        if (labels := frame[RESULT_COLUMNS[0]]).dtype == pl.String:
+        for labels in frame[added.columns].select(pl.col(pl.String)):
             safe = {label: cells.defused(label) for label in labels.drop_nulls().unique()}
             frame = frame.with_columns(labels.replace(safe))
         is_first = part.origin is not None and part.origin[0] == 0

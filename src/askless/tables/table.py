@@ -106,11 +106,16 @@ class Table:
             return f"{self.name}, row {row + 1}"
         return f"{self.name}, row {row} (counting from 0)"
 
-    def fields(self, name: str) -> list[str]:
-        """The columns that a name stands for: those of a nested JSON object, or just itself."""
-        if name in self.frame.columns or self.grid is None or self.grid.syntax != "json":
-            return [name]
-        return [column for column in self.frame.columns if column.startswith(f"{name}.")] or [name]
+    def fields(self, names: Sequence[str] | None) -> list[str] | None:
+        """The names, with that of a nested JSON object replaced by its fields' columns."""
+        if names is None:
+            return None
+        is_json = self.grid is not None and self.grid.syntax == "json"
+        columns, found = self.frame.columns if is_json else [], []
+        for name in names:
+            fields = [column for column in columns if column.startswith(f"{name}.")]
+            found += fields if fields and name not in columns else [name]
+        return found
 
     def columns(self) -> pl.DataFrame:
         """The rows as a frame, after a pandas index of note. A sparse matrix gives none."""
