@@ -143,3 +143,33 @@ def test_output_survives_a_legacy_code_page(cli, rows, monkeypatch):
     assert cli("pick", *SIMULATE[1:], "--models", "a,b")[0] == 0
     stdout.seek(0)
     assert "\\u03b6" in stdout.read()
+
+
+def test_a_resume_with_another_task_is_refused_unless_it_is_the_same(cli, rows):
+    rows.assign(other=rows.label).to_csv("rows.csv", index=False)
+    few = ("--job", "job", "--no-certify", "--budget", 4, "--ignore", "label,other")
+    assert cli(*SIMULATE, *few)[0] == 0
+    for command in (
+        ("label", "rows.csv", "--oracle", "column:other", *few),
+        ("questions", "job", "--out", "q.csv"),
+    ):
+        code, _, notes = cli(*command)
+        assert (code, "--same-task" in notes) == (2, True)
+        assert cli(*command, "--same-task")[0] == 0
+
+
+def test_reading_a_job_never_writes_to_it(cli, rows):
+    cli(*SIMULATE, "--job", "job", "--no-certify", "--budget", 8)
+    before = Path("job").read_bytes()
+    pd.concat([rows, rows[:1].assign(ticket="new")]).to_csv("rows.csv", index=False)
+    for command in ("status",), ("export", "--out", "o.csv"), ("report", "--out", "o.html"):
+        assert cli(*command, "job")[0] == 0
+    assert (Path("job").read_bytes(), len(pd.read_csv("o.csv"))) == (before, 301)
+
+
+def test_the_encoding_is_remembered_and_skips_can_be_asked_again(cli):
+    Path("rows.csv").write_text("x,label\n1,да\n2,\n3,нет\n", encoding="koi8-r")
+    every = (*SIMULATE, "--job", "job", "--max-error", 0, "--json")
+    assert json.loads(cli(*every, "--encoding", "koi8-r")[1])["skipped"] == 1
+    Path("rows.csv").write_text("x,label\n1,да\n2,да\n3,нет\n", encoding="koi8-r")
+    assert json.loads(cli(*every, "--retry-skipped")[1])["classes"] == {"да": 2, "нет": 1}

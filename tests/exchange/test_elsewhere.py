@@ -251,3 +251,14 @@ def test_tasks_that_one_upload_cannot_hold_wait_for_the_next(job, monkeypatch):
     monkeypatch.setattr("askless.exchange.studio.UPLOAD_BYTES", 380)
     assert write_questions(job, "q.json") == len(json.loads(Path("q.json").read_text())) == 3
     assert job.status().open == 8
+
+
+@pytest.mark.parametrize("name", ["q.csv", "q.json"])
+def test_a_file_has_the_instructions_and_nothing_that_is_ignored(cli, name):
+    ROWS.assign(key=[f"secret{n}" for n in range(200)]).to_csv("rows.csv", index=False)
+    hidden = ("--id", "key", "--ignore", "key", "--instructions", "Go by x.")
+    described = ("--describe", "spam=Over 120", "--describe", "ham=The rest")
+    cli("label", "rows.csv", "--oracle", "elsewhere", *hidden, *described)
+    assert cli("questions", "rows.askless", "--out", name)[0] == 0
+    text = Path(name).read_text()
+    assert ("secret" in text, "Go by x." in text, "spam: Over 120" in text) == (False, True, True)

@@ -75,14 +75,16 @@ def first_x(job):
 
 
 def test_a_whole_job_counts_tokens_and_names_the_model(cli, server):
-    code, out, notes = cli(*COMMAND, "--instructions", "Over 120 is hi.", "--json")
+    code, out, notes = cli(
+        *COMMAND, "--instructions", "Over 120 is hi.", "--describe", "lo=Small", "--json"
+    )
     outcome, request = json.loads(out), server.requests[0]
     assert (code, outcome["questions"]) == (0, len(server.requests))
     assert outcome["tokens"] == 13 * outcome["requests"] == 13 * outcome["questions"]
     assert f"{outcome['tokens']:,} tokens" in notes
     assert "relative to the answers of the model llm:tiny" in cli("status", "rows.askless")[1]
     task, row = request["messages"]
-    assert "Over 120 is hi." in task["content"]
+    assert "Over 120 is hi.\n\nlo: Small" in task["content"]
     assert (row["role"], list(json.loads(row["content"]))) == ("user", ["x"])
     assert request["response_format"]["json_schema"]["schema"]["properties"] == {
         "label": {"type": "string", "enum": ["lo", "hi"]}
@@ -209,7 +211,7 @@ def test_one_row_that_always_fails_is_skipped(server, bad, tries, caplog):
         skipped = [row for row, label in answers(job).items() if label is None]
     assert (ROWS.x[skipped].tolist(), len(answers(job))) == ([poison], 8)
     assert server.tries[json.dumps({"x": poison})] == tries
-    assert f"Skipping row {skipped[0]}" in caplog.text
+    assert f"Skipping index {skipped[0]}" in caplog.text
 
 
 def test_many_rows_that_fail_are_not_skipped(server):

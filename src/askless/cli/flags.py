@@ -64,6 +64,32 @@ MovedData = Annotated[
     Path | None, Option(metavar="FILE", help="The job's rows, if they have moved.")
 ]
 Classes = Annotated[list[str] | None, Option(metavar="A,B", help="The classes known so far.")]
+Describe = Annotated[
+    list[str] | None,
+    Option(metavar="CLASS=TEXT", help="What a class means, for the oracle and the models."),
+]
+SameTask = Annotated[
+    bool,
+    Option(
+        "--same-task",
+        help="The job's answers still hold, although the oracle, instructions or columns changed.",
+    ),
+]
+RetrySkipped = Annotated[bool, Option("--retry-skipped", help="Ask the skipped questions again.")]
+Encoding = Annotated[
+    str | None, Option(metavar="NAME", help="Of a text file, such as gbk, if the guess is wrong.")
+]
+Opinions = Annotated[
+    int | None,
+    Option(
+        metavar="N",
+        help="With 2, a label is wrong only if two answers reject it. Default: 2 for people.",
+    ),
+]
+Overlap = Annotated[
+    float | None,
+    Option(metavar="SHARE", help="Ask this share of questions twice, to measure agreement."),
+]
 Confidence = Annotated[
     float | None, Option(metavar="SHARE", help="How sure the certificate is. Default: 0.95.")
 ]

@@ -5,7 +5,7 @@ import shlex
 import signal
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from inspect import signature
 from pathlib import Path
 from typing import Any
@@ -14,12 +14,15 @@ import polars as pl
 import typer
 
 from askless.base.text import counted
+from askless.cli.flags import pairs
 from askless.cli.oracles import oracle_named
 from askless.cli.printing import Bars, print_status, reporting, say
-from askless.errors import JobFileError, OracleError
+from askless.errors import InvalidOption, JobFileError, OracleError
 from askless.job.job import Job
+from askless.job.opening import read_rows
 from askless.oracles.protocol import Observer, Oracle
 from askless.results.result import Result
+from askless.store.state import State
 from askless.tables import export, files
 from askless.tables.loading import load
 from askless.tables.table import Table
@@ -43,9 +46,10 @@ def label_file(
             files.check_destination(out, source, job)
     for name in options.keys() & LISTS:
         options[name] = listed(options[name])
+    options["classes"] = described(options["classes"], options.pop("describe", None))
     with reporting() as bars:
-        with bars.bar(f"Reading {file.name}"):
-            table = load(file)
+        with bars.bar(f"Reading {file.name}"), closing(State(job)) as state:
+            table = read_rows(file, state, options.get("encoding"), None)
         if out is not None:
             export.check(table, out)
         _label(table, who, options | {"compare": is_comparing}, bars, as_json, job, out)
@@ -72,6 +76,15 @@ def listed(flags: list[str] | None) -> list[str] | None:
     return [name.strip() for row in rows for name in row if name.strip()] or None
 
 
+def described(classes: list[str] | None, flags: list[str] | None) -> Any:
+    """`Job`'s classes, from --classes and --describe."""
+    if not (meanings := pairs("--describe", flags, "CLASS=TEXT")):
+        return classes
+    if classes and (unlisted := [name for name in meanings if name not in classes]):
+        raise InvalidOption(f"--describe names {unlisted[0]!r}, which --classes does not list.")
+    return {name: meanings.get(name, "") for name in classes or meanings}
+
+
 def _label(
     table: Table,
     who: Oracle,
@@ -94,7 +107,7 @@ def _label(
         if job.is_stale():
             raise JobFileError(
                 f"{path} has been written by another process since this one opened it, so this one "
-                "writes no labels. Every answer is safe; run the command again, in one place."
+                "writes nothing. Every answer is safe; run the command again, in one place."
             )
         status = job.status()
         is_wanted = (out or job.options.assume) and (status.questions or status.given)
@@ -102,9 +115,9 @@ def _label(
     if out and not result:
         say(f"There are no answers yet, so {out} is not written.")
     if result and out:
-        write(result, "" if finished else ", with the labels as they stand")
+        write(result, "" if finished else ", as the job stands")
     elif finished and not who.is_simulation:
-        say(f"To write the labels: askless export {shlex.quote(str(path))} --out labelled.csv")
+        say(f"To write the results: askless export {shlex.quote(str(path))} --out results.csv")
     if not finished:
         say(who.next_step(job) or resuming(job))
     measured = who.measure(result) if result else {}

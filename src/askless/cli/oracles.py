@@ -15,8 +15,11 @@ from askless.oracles.column import Column, ScoreColumn
 from askless.oracles.command import Command
 from askless.oracles.llm.oracle import LLM
 from askless.oracles.protocol import Observer, Oracle, Program, as_oracle
+from askless.tables.table import Table
 
 PEOPLE, PROGRAMS = ("terminal", "web", "elsewhere"), ("llm", "command", "column")
+#: A file of questions names each row, so equal rows do not look the same and share no answer.
+IN_FILES: dict[str, Any] = {"oracle": Oracle.identity, "reuse": False}
 
 
 def oracle_named(
@@ -34,7 +37,7 @@ def oracle_named(
             "--oracle and --compare must be the same, unless each is a column, an LLM or a command."
         )
     for flag, value, users in (
-        ("--instructions", instructions, ("terminal", "web", "llm", "command")),
+        ("--instructions", instructions, (*PEOPLE, "llm", "command")),
         ("--concurrency", concurrency, ("llm", "command")),
         ("--llm-setting", llm_setting, ("llm",)),
         ("--port", port, ("web",)),
@@ -51,7 +54,7 @@ def oracle_named(
         case "web":
             return _Page(instructions, port)
         case "elsewhere":
-            return _Elsewhere()
+            return _Elsewhere(instructions)
     program = partial(
         _program, instructions=instructions, concurrency=concurrency, llm_setting=llm_setting
     )
@@ -109,16 +112,20 @@ class _Page(Oracle):
         return serve(
             job,
             port=self.port,
-            instructions=self.instructions,
+            instructions=job.options.instructions,
             announce=announce,
             finished=observer.finished,
         )
 
 
+@dataclass
 class _Elsewhere(Oracle):
     """Only opens the job. `askless questions` and `askless answers` take it on."""
 
-    sees_only_cells = False  # a file of questions names each row
+    instructions: str | None = None
+
+    def prepare(self, table: Table, options: dict[str, Any]) -> dict[str, Any]:
+        return super().prepare(table, options) | IN_FILES
 
     def run(self, job: Job, observer: Observer) -> bool:
         return job.status().certificate is not None

@@ -38,8 +38,7 @@ def print_status(
         print(json.dumps(fields, default=str))
         return
     if result and rule:
-        name = "the positive class" if result.positive is None else repr(result.positive)
-        print(printable(f"Rule for {name}: {rule}"))
+        print(printable(result.rule_sentence))
     print(printable(status))
     for name, value in measured.items():
         print(f"{name.replace('_', ' ').capitalize()}, known only in a simulation: {value:.2%}.")

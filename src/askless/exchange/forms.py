@@ -14,6 +14,7 @@ from askless.schema.questions import Question
 from askless.store.beginning import began
 
 KEY, ANSWER, TASK, ROW = "askless_question", "askless_answer", "askless_task", "askless_row"
+GUIDANCE = "askless_instructions"
 CANNOT_TELL = "(can't tell)"
 
 

@@ -165,7 +165,9 @@ class Review:
         if self._is_closed:
             raise ValueError("which is not a class. Put it right, or allow it with --new-classes.")
         name = str(self._usual[bare])
-        if reason := limits.objection(name, 0 if self._job.options.models else len(self._classes)):
+        if reason := limits.objection(
+            name, 0 if self._job.options.is_free_text else len(self._classes)
+        ):
             raise ValueError(f"which is past a limit. {reason}")
         if type(whole := plain(name)) is int:  # a spreadsheet turns 1 into 1.0
             name = str(whole)

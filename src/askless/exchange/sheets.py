@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from askless.errors import InvalidData
-from askless.exchange.forms import ANSWER, KEY, TASK, Form, Reply, plainly
+from askless.exchange.forms import ANSWER, GUIDANCE, KEY, TASK, Form, Reply, plainly
 from askless.oracles.render import as_text, plain
 from askless.tables import files, xlsx
 from askless.tables.cells import defused
@@ -19,7 +19,7 @@ STUDIO = ("annotator", "annotation_id")
 NARROW, WIDE = 12, 70
 
 
-def _grid(forms: list[Form]) -> list[list[str]]:
+def _grid(forms: list[Form], guidance: str) -> list[list[str]]:
     """The header and a line for each form. The answer comes early, as a table may be wide."""
     lines: list[dict[str, Any]] = [
         {KEY: form.key, ANSWER: None, TASK: form.task or "Which class?"} | form.cells()
@@ -28,23 +28,28 @@ def _grid(forms: list[Form]) -> list[list[str]]:
     names = list(dict.fromkeys(name for line in lines for name in line))
     if not any(form.task for form in forms):
         names.remove(TASK)
+    if guidance:
+        names.append(GUIDANCE)
+        lines[0][GUIDANCE] = guidance
     return [names, *([as_text(line.get(name)) for name in names] for line in lines)]
 
 
-def write_csv(forms: list[Form], path: Path, separator: str) -> None:
+def write_csv(forms: list[Form], guidance: str, path: Path, separator: str) -> None:
     """A cell that could run as a formula gets an apostrophe. No such cell is read back."""
     text = io.StringIO()
     separator = "\t" if path.suffix.lower() == ".tsv" else separator
-    csv.writer(text, delimiter=separator).writerows(map(defused, line) for line in _grid(forms))
+    csv.writer(text, delimiter=separator).writerows(
+        map(defused, line) for line in _grid(forms, guidance)
+    )
     # Without the mark, Excel takes UTF-8 for a local encoding.
     path.write_bytes(text.getvalue().encode("utf-8" if text.getvalue().isascii() else "utf-8-sig"))
 
 
-def write_xlsx(forms: list[Form], path: Path) -> None:
+def write_xlsx(forms: list[Form], guidance: str, path: Path) -> None:
     """Every cell is text. An answer's cell has a list to choose from, with nothing chosen."""
     import xlsxwriter
 
-    grid = _grid(forms)
+    grid = _grid(forms, guidance)
     longest = max(len(cell) for line in grid for cell in line)
     xlsx.check_fits(len(forms), len(grid[0]), longest, "Write .csv or .json.")
     with xlsxwriter.Workbook(path) as book:

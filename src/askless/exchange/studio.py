@@ -23,7 +23,7 @@ def config_path(tasks: Path) -> Path:
 
 
 def tasks_and_config(
-    forms: list[Form], *, is_closed: bool, compares: bool
+    forms: list[Form], guidance: str, *, is_closed: bool, compares: bool
 ) -> tuple[list[str], str]:
     """As many tasks as one upload can hold, each as JSON, and their labelling config.
 
@@ -32,14 +32,16 @@ def tasks_and_config(
     is_dynamic = compares or any("$" in choice for choice in forms[0].choices)
     images = max(sum(map(len, form.images)) for form in forms)
     tasks: list[str] = []
-    room = UPLOAD_BYTES
+    room, told = UPLOAD_BYTES, {"instructions": guidance} if guidance else {}
     for form in forms:
-        task = json.dumps({"data": _data(form, images, is_dynamic)})
+        task = json.dumps({"data": _data(form, images, is_dynamic) | told})
         if (room := room - len(task)) < 0 and tasks:
             break
         tasks.append(task)
     view = ElementTree.Element("View")
     ElementTree.SubElement(view, "Header", value="$task")
+    if guidance:
+        ElementTree.SubElement(view, "Text", name="instructions", value="$instructions")
     for number in range(images):
         ElementTree.SubElement(view, "Header", value=f"$caption_{number}", size="5")
         ElementTree.SubElement(view, "Image", name=f"image_{number}", value=f"$image_{number}")

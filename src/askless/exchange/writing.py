@@ -8,6 +8,7 @@ from askless.exchange import sheets, studio
 from askless.exchange.forms import (
     ANSWER,
     CANNOT_TELL,
+    GUIDANCE,
     KEY,
     ROW,
     TASK,
@@ -28,7 +29,7 @@ from askless.tables import files
 # Larger rounds teach less per question, and overshoot the moment at which the audit could begin.
 ROUND_SHARE, LEAST_ROUND = 1 / 3, 20
 FORMATS = (".csv", ".tsv", ".xlsx", ".json")
-OUR_COLUMNS = (KEY, ANSWER, TASK, ROW, sheets.NEW_CLASS)
+OUR_COLUMNS = (KEY, ANSWER, TASK, ROW, GUIDANCE, sheets.NEW_CLASS)
 
 
 def write_questions(job: Job, path: str | os.PathLike[str], count: int | None = None) -> int:
@@ -47,16 +48,16 @@ def write_questions(job: Job, path: str | os.PathLike[str], count: int | None = 
         with files.replacing(path) as draft:
             if path.suffix.lower() == ".json":
                 tasks, config = studio.tasks_and_config(
-                    forms, is_closed=view.is_closed, compares=job.options.compare
+                    forms, view.guidance(), is_closed=view.is_closed, compares=job.options.compare
                 )
                 draft.write_text("[" + ",\n".join(tasks) + "]\n", encoding="utf-8")
                 forms = forms[: len(tasks)]
                 with files.replacing(studio.config_path(path)) as beside:
                     beside.write_text(config, encoding="utf-8")
             elif path.suffix.lower() == ".xlsx":
-                sheets.write_xlsx(forms, draft)
+                sheets.write_xlsx(forms, view.guidance(), draft)
             else:
-                sheets.write_csv(forms, draft, job.table.separator)
+                sheets.write_csv(forms, view.guidance(), draft, job.table.separator)
     except OSError as error:
         raise InvalidOption(f"{path} cannot be written: {error.strerror}.") from error
     return len(forms)
@@ -81,7 +82,8 @@ def _waiting(job: Job, count: int | None) -> dict[str, Question]:
 def _form(view: View, key: str, question: Question) -> Form:
     rows = []
     for row, cells in zip(question.rows, view.show(question), strict=True):
-        named = {} if view.options.id in cells else {ROW: render.plain(row)}
+        is_named = view.options.id not in [*cells, *(view.options.ignore or [])]
+        named = {ROW: render.plain(row)} if is_named else {}
         own = {name + "_" * (plainly(name) in OUR_COLUMNS): cell for name, cell in cells.items()}
         rows.append(named | render.plain(own))
     rows = view.in_shown_order(question, rows)

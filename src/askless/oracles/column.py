@@ -1,5 +1,6 @@
 """Simulates an oracle from a column of true labels."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,8 +15,8 @@ from askless.oracles.view import View
 from askless.pool.labels import read_labels
 from askless.results.result import Result
 from askless.schema.classes import Classes
+from askless.schema.options import Options
 from askless.schema.questions import Label, Question
-from askless.schema.spellings import Spellings
 from askless.tables.table import Table
 
 
@@ -45,13 +46,6 @@ class ColumnOracle:
                 f"It holds labels such as {self._classes.labels[:5]}."
             )
 
-    def respell(self, spellings: Spellings) -> None:
-        """A job that is resumed keeps its spellings, even if others have become commoner."""
-        usual = {label: label and spellings.usual(label) for label in dict.fromkeys(self._truth)}
-        if any(label != same for label, same in usual.items()):
-            self._truth, self._classes = [usual[label] for label in self._truth], Classes()
-            self._codes = self._encode(self._truth)
-
     def __call__(self, position: int) -> Label | None:
         return self._truth[position]
 
@@ -62,7 +56,7 @@ class ColumnOracle:
     def measure(self, result: Result) -> dict[str, float]:
         """The result's true error, and its true recall if that was certified."""
         labels, truth = self._encode(result.labels.tolist()), self._codes
-        if (labels < 0).all():
+        if (labels < 0).all() or result.shares is not None:  # shares are no claim about labels
             return {}
         measured = {"true_error": float(np.mean((labels != truth) & (labels >= 0) & (truth >= 0)))}
         positive = result.certificate.positive if result.certificate else None
@@ -82,13 +76,21 @@ class _FromColumn(Program):
 
     def __init__(self, column: str) -> None:
         self.identity, self._column = f"column:{column}", column
+        self._table: Table | None = None
 
     def prepare(self, table: Table, options: dict[str, Any]) -> dict[str, Any]:
         ignore = [*(options.get("ignore") or []), self._column]
         return super().prepare(table, options) | {"ignore": ignore}
 
     def open(self, job: Job) -> None:
-        self._position = {row: at for at, row in enumerate(job.table.ids(job.options.id))}
+        """The job's table may differ from the one prepared for: it keeps its old spellings."""
+        if self._table is not job.table:
+            self._table = job.table
+            self._position = {row: at for at, row in enumerate(job.table.ids(job.options.id))}
+            self._read(job.table, job.options)
+
+    @abstractmethod
+    def _read(self, table: Table, options: Options) -> None: ...
 
     def questions(self, job: Job) -> list[Question]:
         return job.ask()
@@ -104,15 +106,15 @@ class Column(_FromColumn):
         self._slips = slips
 
     def prepare(self, table: Table, options: dict[str, Any]) -> dict[str, Any]:
+        """A bad column is refused before a job file is made."""
         classes, positive = options.get("classes"), options.get("positive")
-        self._truth = ColumnOracle(
-            table, self._column, classes, positive, is_pick="pick" in options
-        )
+        ColumnOracle(table, self._column, classes, positive, is_pick="pick" in options)
         return super().prepare(table, options)
 
-    def open(self, job: Job) -> None:
-        super().open(job)
-        self._truth.respell(job.table.spellings)
+    def _read(self, table: Table, options: Options) -> None:
+        self._truth = ColumnOracle(
+            table, self._column, options.classes, None, is_pick=options.is_free_text
+        )
 
     def answer(self, view: View, questions: list[Question], tell: Tell) -> None:
         for question in questions:
@@ -132,15 +134,18 @@ class ScoreColumn(_FromColumn):
     """Comparisons from a column of scores. An empty cell cannot tell."""
 
     def prepare(self, table: Table, options: dict[str, Any]) -> dict[str, Any]:
+        self._read(table, Options())
+        # Scores may be a feature if the user says so: a threshold on them is a fair request.
+        is_feature = self._column in (options.get("features") or [])
+        return options if is_feature else super().prepare(table, options)
+
+    def _read(self, table: Table, options: Options) -> None:
         kind = classify(table.column(self._column, "--compare"), chosen=True)
         if kind.kind not in ("number", "constant"):
             raise InvalidData(
                 f"{table.name}: --compare needs numbers in the column {self._column!r}."
             )
         self._scores = kind.numbers(table)[:, 0]
-        # Scores may be a feature if the user says so: a threshold on them is a fair request.
-        is_feature = self._column in (options.get("features") or [])
-        return options if is_feature else super().prepare(table, options)
 
     def answer(self, view: View, questions: list[Question], tell: Tell) -> None:
         for question in questions:

@@ -110,7 +110,9 @@ class Command(Program):
             request["question"] = comparing(view.options)
         if any(images := view.images(question)):
             request["images"] = [{c: str(p.absolute()) for c, p in row.items()} for row in images]
-        return request | ({"instructions": self.instructions} if self.instructions else {})
+        told = self.instructions or view.options.instructions
+        optional = {"instructions": told, "descriptions": view.descriptions}
+        return request | {name: value for name, value in optional.items() if value}
 
     def _read(self, line: str) -> tuple[int | None, Label | None]:
         """The question that a reply names, if it does, and its answer."""

@@ -25,7 +25,7 @@ def offer(job: Job, question: Question, status: Status) -> Offer:
         # Keys follow every class that there ever was, so that none changes its meaning.
         keys = {key: label for key, label in keys_for(job.classes).items() if label in classes}
         # Someone who types the classes' names would go on typing, and hit s, u or q.
-        return Offer(keys, classes, typing=len(declared) < 2 and job.options.models is None)
+        return Offer(keys, classes, typing=len(declared) < 2 and not job.options.is_free_text)
     likely = job.likely(question, LISTED)
     likely += [label for label in classes if label not in likely][: LISTED - len(likely)]
     return Offer(keys_for(sorted(likely, key=str)), classes, typing=True)

@@ -18,6 +18,7 @@ from askless.oracles.view import View
 from askless.results.result import Result
 from askless.schema.labels import as_label
 from askless.schema.limits import AT_ONCE
+from askless.schema.options import PEOPLE
 from askless.schema.questions import Label, Question
 from askless.tables.table import Table
 
@@ -46,12 +47,12 @@ class Observer:
 
 class Oracle(ABC):
     #: Who answers. A job that began with another identity refuses this oracle.
-    identity = "people"
+    identity = PEOPLE
     #: How to answer, if the oracle was made with instructions. The job saves them.
     instructions: str | None = None
     #: What the job file records as the giver of each answer.
     name: str | None = None
-    #: Whether it sees only a row's cells, so that equal rows can share an answer.
+    #: Otherwise it goes by row ids alone.
     sees_only_cells = True
     is_simulation = False
 
@@ -119,7 +120,10 @@ class Program(Oracle):
     ) -> Callable[[list[Question], Tell], None]:
         """`answer` for another thread. `reading` replaces the view's functions with safe ones."""
         self.open(job)
-        fields: dict[str, Any] = reading | {"wants_confidence": True}
+        fields: dict[str, Any] = {
+            "reference": lambda _: "a row",
+            "wants_confidence": True,
+        } | reading
         return partial(self.answer, replace(View.of(job), **fields))
 
     def meant(self, answer: Label, classes: Sequence[Label]) -> Label:
@@ -204,7 +208,7 @@ class _Session:
             raise
 
     def ask(self, questions: list[Question]) -> None:
-        if questions and self._program.sees_only_cells:  # the others go by row ids alone
+        if questions and self._program.sees_only_cells:
             self._view = View.of(self._job)
         for start in range(0, len(questions), self._program.at_once):
             self._put(questions[start : start + self._program.at_once])

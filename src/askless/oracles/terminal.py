@@ -34,8 +34,8 @@ class Terminal(Oracle):
     def run(self, job: Job, observer: Observer) -> bool:
         console, output = self._console, create_output(sys.stderr)
         waiting_since = -NOTICEABLE_WAIT
-        if self.instructions:
-            console.print(printable(self.instructions), soft_wrap=True)
+        if job.options.instructions:
+            console.print(printable(job.options.instructions), soft_wrap=True)
         while True:
             with observer.working():
                 if not (questions := job.ask()):
@@ -61,7 +61,8 @@ def _menu(job: Job, question: Question, status: Status) -> Menu:
     if len(question.rows) == 2:
         return Menu(keys_for(list(VERDICTS)), list(VERDICTS), closed=True)
     offered = offer(job, question, status)
-    return Menu(offered.keys, offered.classes, typing=offered.typing)
+    meanings = {str(c): text for c in offered.classes if (text := job.options.description(c))}
+    return Menu(offered.keys, offered.classes, typing=offered.typing, descriptions=meanings)
 
 
 def _record(job: Job, question: Question, outcome: Choice | Command) -> str:

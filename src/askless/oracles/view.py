@@ -22,7 +22,7 @@ SIDES: list[Label] = ["A", "B", "can't tell"]
 
 @dataclass(frozen=True)
 class View:
-    """`show`, `images` and `unreadable` are as on `Job`. It holds nothing else that can change."""
+    """A copy of what can change. The functions with the names of `Job`'s methods do as those."""
 
     options: Options
     #: The classes to choose from. Unless `is_closed`, an answer may bring a new one.
@@ -31,6 +31,7 @@ class View:
     show: Callable[[Question], list[Cells]]
     images: Callable[[Question], list[dict[str, Path]]]
     unreadable: Callable[[Question], list[str]]
+    reference: Callable[[Question], str]
     #: How many questions the job has had answered.
     answered: int = 0
     #: For a helper: labelled rows near the question's, the nearest last.
@@ -41,14 +42,32 @@ class View:
     def of(cls, job: Job) -> Self:
         options, status, classes = job.options, job.status(), job.classes
         # Models' predictions declare a pick's classes.
-        declared = classes if options.models else options.classes or []
+        declared = classes if options.is_free_text else options.classes or []
         if is_closed := len(declared) > 1:
-            classes = classes if options.models else list(status.classes)
+            classes = classes if options.is_free_text else list(status.classes)
         elif options.positive is not None and class_named(str(options.positive), classes) is None:
             classes = [*classes, options.positive]
         return cls(
-            options, classes, is_closed, job.show, job.images, job.unreadable, status.questions
+            options,
+            classes,
+            is_closed,
+            job.show,
+            job.images,
+            job.unreadable,
+            job.reference,
+            status.questions,
         )
+
+    @property
+    def descriptions(self) -> dict[str, str]:
+        """What the classes mean, by name, where the user has said."""
+        described = zip(self.classes, map(self.options.description, self.classes), strict=True)
+        return {str(label): text for label, text in described if text}
+
+    def guidance(self, instructions: str | None = None) -> str:
+        """The instructions, by default the job's, and then a line for each described class."""
+        meanings = "\n".join(f"{name}: {text}" for name, text in self.descriptions.items())
+        return "\n\n".join(filter(None, [instructions or self.options.instructions, meanings]))
 
     def cells(self, question: Question) -> list[Cells]:
         """What `show` gives, in values that JSON can hold."""

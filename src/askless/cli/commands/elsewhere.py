@@ -20,6 +20,7 @@ def questions(
         Option(metavar="N", help="At most this many. Default: 20 at first, then more."),
     ] = None,
     data: flags.MovedData = None,
+    same_task: flags.SameTask = False,
     as_json: flags.AsJson = False,
 ) -> None:
     """Write a job's open questions, to be answered elsewhere.
@@ -28,7 +29,7 @@ def questions(
     """
     from askless.cli.exchanging import send_questions
 
-    send_questions(job, out, count, data, as_json)
+    send_questions(job, out, count, data, same_task, as_json)
 
 
 @app.command()
@@ -45,9 +46,12 @@ def answers(
     ] = False,
     by: Annotated[str | None, Option(metavar="NAME", help="Who answered.")] = None,
     data: flags.MovedData = None,
+    same_task: flags.SameTask = False,
     as_json: flags.AsJson = False,
 ) -> None:
     """Record the answers in a file that askless questions wrote."""
     from askless.cli.exchanging import take_answers
 
-    take_answers(job, file, data, as_json, correct=correct, new_classes=new_classes, by=by)
+    take_answers(
+        job, file, data, same_task, as_json, correct=correct, new_classes=new_classes, by=by
+    )

@@ -16,6 +16,7 @@ def label(
     out: flags.Out = None,
     job: flags.NewJobFile = None,
     classes: flags.Classes = None,
+    describe: flags.Describe = None,
     max_error: Annotated[
         float | None,
         Option(
@@ -38,6 +39,8 @@ def label(
     confidence: flags.Confidence = None,
     budget: flags.Budget = None,
     certify: flags.Certify = None,
+    opinions: flags.Opinions = None,
+    overlap: flags.Overlap = None,
     id: flags.Id = None,
     features: flags.Features = None,
     ignore: flags.Ignore = None,
@@ -89,6 +92,9 @@ def label(
     llm_setting: flags.LlmSetting = None,
     slips: flags.Slips = None,
     port: flags.Port = None,
+    same_task: flags.SameTask = False,
+    retry_skipped: flags.RetrySkipped = False,
+    encoding: flags.Encoding = None,
     seed: flags.Seed = None,
     as_json: flags.AsJson = False,
 ) -> None:

@@ -38,6 +38,7 @@ def pick(
     out: flags.Out = None,
     job: flags.NewJobFile = None,
     classes: flags.Classes = None,
+    describe: flags.Describe = None,
     confidence: flags.Confidence = None,
     budget: flags.Budget = None,
     certify: flags.Certify = None,
@@ -54,6 +55,9 @@ def pick(
     llm_setting: flags.LlmSetting = None,
     slips: flags.Slips = None,
     port: flags.Port = None,
+    same_task: flags.SameTask = False,
+    retry_skipped: flags.RetrySkipped = False,
+    encoding: flags.Encoding = None,
     seed: flags.Seed = None,
     as_json: flags.AsJson = False,
 ) -> None:

@@ -1,5 +1,6 @@
 """The flags of `status` and `export`."""
 
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
@@ -16,7 +17,8 @@ def status(job: flags.JobFile, as_json: flags.AsJson = False) -> None:
     from askless.results.status import status
     from askless.store.state import State
 
-    print_status(status(State.existing(job)), as_json)
+    with closing(State.existing(job)) as state:
+        print_status(status(state), as_json)
 
 
 @app.command()
@@ -24,9 +26,13 @@ def export(
     job: flags.JobFile,
     out: Annotated[Path, Option(metavar="FILE", help=flags.OUT_HELP)],
     data: flags.MovedData = None,
+    rows: Annotated[
+        bool,
+        Option("--rows", help="For a job that measures: the rows and answers, not the figures."),
+    ] = False,
     as_json: flags.AsJson = False,
 ) -> None:
     """Write a job's labels as they stand."""
     from askless.cli.exporting import export_job
 
-    export_job(job, out, data, as_json)
+    export_job(job, out, data, rows, as_json)

@@ -101,7 +101,7 @@ class LLM(Program):
                     # An executor's threads would keep an interrupted process alive.
                     Thread(target=self._ask, args=(question, prompt, done), daemon=True).start()
                 if (question := receive()) in failed:
-                    self._stop_if_hopeless(question, *failed[question])
+                    self._stop_if_hopeless(view.reference(question), *failed[question])
         except (KeyboardInterrupt, OracleError) as error:
             self._chat.is_stopping = True
             seconds = self._chat.timeout if isinstance(error, OracleError) else AFTER_INTERRUPT
@@ -113,7 +113,7 @@ class LLM(Program):
         if failed:
             self._check_server(*[*failed.values()][-1])
         for question in filter(failed.__contains__, questions):
-            log.warning("Skipping %s: %s.", _naming(question), failed[question][1].cause)
+            log.warning("Skipping %s: %s.", view.reference(question), failed[question][1].cause)
             tell(question, None)
 
     def _ask(
@@ -128,7 +128,7 @@ class LLM(Program):
             outcome = Failure(Fault.FATAL, self._chat.scrubbed(f"{type(error).__name__}: {error}"))
         done.put((question, outcome))
 
-    def _stop_if_hopeless(self, question: Question, prompt: Prompt, failure: Failure) -> None:
+    def _stop_if_hopeless(self, row: str, prompt: Prompt, failure: Failure) -> None:
         if failure.fault is Fault.FATAL:
             raise OracleError(f"{self.name} cannot answer: {failure.cause}.")
         if failure.fault is Fault.SERVER:
@@ -137,7 +137,7 @@ class LLM(Program):
         if self._failures > FEW_FAILURES + FAILING_SHARE * self._asked:
             raise OracleError(
                 f"{self.name} has failed on {self._failures} questions, too many to skip. For "
-                f"{_naming(question)}, {failure.cause}. Put that right, or add "
+                f"{row}, {failure.cause}. Put that right, or add "
                 "--same-task and let another oracle answer the open questions."
             )
 
@@ -151,7 +151,3 @@ class LLM(Program):
             raise OracleError(
                 f"{self.name} gives no answers: {failure.cause}. Check the server and the model."
             )
-
-
-def _naming(question: Question) -> str:
-    return "row " + " against row ".join(map(repr, question.rows))

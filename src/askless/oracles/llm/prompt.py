@@ -57,7 +57,12 @@ class Prompt:
             form = "where the value is a class name of a word or two"
             form += f"; if one of {names} fits, use that" if choices else ""
         key = "label" if len(rows) == 1 else "answer"
-        parts = [task, instructions, DATA, f'Reply with the JSON object {{"{key}": ...}}, {form}.']
+        parts = [
+            task,
+            view.guidance(instructions),
+            DATA,
+            f'Reply with the JSON object {{"{key}": ...}}, {form}.',
+        ]
         task = "\n\n".join(filter(None, parts))
         examples = view.examples(question) if len(rows) == 1 else ()
         unreadable = tuple(view.unreadable(question))
