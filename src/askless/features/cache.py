@@ -20,11 +20,12 @@ KEYS_PER_QUERY = 900
 class Cache:
     """An SQLite file. Each value has a checksum, so damage can only cost the time to redo it.
 
-    Without a `path`, or if it cannot be written, a temporary file takes its place.
+    Without a `path`, or if it cannot be written, a temporary file takes its place. With `most`,
+    only so many of the latest values are kept.
     """
 
-    def __init__(self, path: Path | None) -> None:
-        self._path = path and path.absolute()
+    def __init__(self, path: Path | None, most: int | None = None) -> None:
+        self._path, self._most = path and path.absolute(), most
         self._lock = threading.Lock()
         self._db: sqlite3.Connection | None = None
         self._was_rebuilt = False
@@ -43,6 +44,9 @@ class Cache:
     def write(self, values: Mapping[bytes, bytes]) -> None:
         rows = [(key, value, xxh3_64_digest(key + value)) for key, value in values.items()]
         self._run(lambda db: db.executemany("REPLACE INTO arrays VALUES (?,?,?)", rows))
+        if self._most is not None:
+            oldest = "DELETE FROM arrays WHERE rowid <= (SELECT max(rowid) FROM arrays) - ?"
+            self._run(lambda db: db.execute(oldest, [self._most]))
 
     def close(self) -> None:
         """Lets go of the file beside the job, until it is next needed."""

@@ -22,6 +22,7 @@ PATIENCE = 10.0
 class Model(Protocol):
     """An item's vector depends on nothing but `fingerprint` and `identify(item)`."""
 
+    name: str
     batch: int
     fingerprint: bytes
 
@@ -37,9 +38,9 @@ class Embedder:
         self, kind: Callable[[str], Model], name: str, title: str, cache: Cache, runner: Runner
     ) -> None:
         self._model = model = kind(name)
-        self.name, self.fingerprint = name, model.fingerprint
+        self.name, self.fingerprint = model.name, model.fingerprint
         self._title, self._cache, self._runner = title, cache, runner
-        self._encode = partial(_on_a_worker, kind, name, model.fingerprint)
+        self._encode = partial(_on_a_worker, kind, model.name, model.fingerprint)
         self._waited_for: list[None] = []
         self._width = 0
 

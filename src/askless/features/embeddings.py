@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, reduce
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from askless.base.arrays import Floats
 from askless.base.executor import Runner
 from askless.base.text import some
 from askless.errors import ModelError
-from askless.features.backends.hub import NO_MODEL, HubUnreachable
+from askless.features.backends.hub import NO_MODEL, HubUnreachable, is_folder
 from askless.features.cache import Cache
 from askless.features.embedder import Embedder, Model
 from askless.features.images import ImageEncoder, model_for
@@ -24,12 +25,17 @@ from askless.schema.options import Options
 
 log = logging.getLogger("askless")
 
+#: Without a job, this many vectors are cached in a temporary file of about 1 kB for each.
+VECTORS_KEPT = 100_000
+
 
 class Embeddings:
     """`text` names the text model, if there is one, and `images` that of each image column.
 
     A copy, on a worker or in a saved model, keeps the names and loads the models when first used.
     """
+
+    _is_relocated = False
 
     def __init__(self, parser: Parser, options: Options, cache: Cache, runner: Runner) -> None:
         def load(kind: Callable[[str], Model], name: str, what: str) -> Embedder | None:
@@ -52,16 +58,31 @@ class Embeddings:
         self.fingerprints = [embedder.fingerprint.hex() for embedder in self._embedders]
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"text": self.text, "images": self.images, "fingerprints": self.fingerprints}
+        def anywhere(name: str) -> str:
+            return str(Path(name).absolute()) if name != NO_MODEL and is_folder(name) else name
+
+        text, images = self.text and anywhere(self.text), [*map(anywhere, self.images)]
+        return {"text": text, "images": images, "fingerprints": self.fingerprints}
+
+    def relocate(self, text: str | None, images: str | None) -> None:
+        """Takes the same models from elsewhere."""
+        self.text = self.text and (text or self.text)
+        self.images = [name if name == NO_MODEL else images or name for name in self.images]
+        self._is_relocated = bool(text or images)
 
     @cached_property
     def _embedders(self) -> list[Embedder]:
         models: list[tuple[Callable[[str], Model], str]] = [(ImageEncoder, n) for n in self.images]
         models += [(Encoder, self.text)] if self.text else []
-        embedders = [Embedder(*model, "Embedding", Cache(None), Runner(1)) for model in models]
-        for embedder, fingerprint in zip(embedders, self.fingerprints, strict=True):
-            if embedder.fingerprint.hex() != fingerprint:
-                raise ModelError(f"The files of the model {embedder.name!r} have changed.")
+        cache, embedders = Cache(None, most=VECTORS_KEPT), []
+        for (kind, name), fingerprint in zip(models, self.fingerprints, strict=True):
+            embedder = Embedder(kind, name, "Embedding", cache, Runner())
+            # A commit on the hub is one model, in whichever export this machine has of it.
+            if (
+                is_folder(name) or self._is_relocated
+            ) and embedder.fingerprint.hex() != fingerprint:
+                raise ModelError(f"{name!r} is not the model whose vectors this one learned from.")
+            embedders.append(embedder)
         return embedders
 
     @cached_property

@@ -1,7 +1,7 @@
 """From a table's cells to what models read, without the pool that the scales were fitted on."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -25,6 +25,8 @@ class Featurizer:
         """The rows of any table with the pool's columns, block by block."""
         for rows in table.stretches():
             part = table.part(np.arange(rows.start, rows.stop))
+            if table.origin is not None:  # so that a message names the row in the whole table
+                part = replace(part, origin=table.origin[rows])
             check_finite(part)
             parsed = self.parser(part)
             for block in blocks(parsed.rows, table.block_rows):

@@ -40,11 +40,12 @@ class ImageEncoder:
 
     def __init__(self, name: str) -> None:
         self._network: Network | None = None
-        self.fingerprint, self.batch = b"pixels 1", 128
+        self.name, self.fingerprint, self.batch = name, b"pixels 1", 128
         self._side, self._width = PIXELS_SIDE, 3 * PIXELS_SIDE**2
         if name == hub.NO_MODEL:
             return
         model = fetch(name)
+        self.name = model.name
         try:
             self._side, self._mean, self._std = _preprocessing(model)
             if model.path.endswith(".onnx"):

@@ -41,6 +41,7 @@ class Encoder:
 
     def __init__(self, name: str) -> None:
         model = fetch(name)
+        self.name = model.name
         settings = model.settings("sentence_bert_config.json")
         limits = (
             settings.get("max_seq_length"),
