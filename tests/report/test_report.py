@@ -73,7 +73,9 @@ def test_the_report_agrees_with_the_labels_when_the_rows_are_reordered(cli, simu
     assert out.partition("Certified. ")[2].strip() in page.text
     assert (page.tags["svg"], page.tags["polyline"]) == (2, 1)
 
-    (_, *classes), (_, *doubtful) = page.tables
+    (_, *classes), (heading, *doubtful), (_, *more) = page.tables
+    doubtful += more
+    assert heading[0] == "ticket"
     counts = pd.crosstab(rows.askless_label, rows.askless_source)
     assert {line[0]: line[2:4] for line in classes} == counts.astype(str).T.to_dict("list")
     listed = rows.loc[[line[0] for line in doubtful]]
@@ -126,7 +128,47 @@ def test_an_unfinished_job_claims_nothing(answers, tmp_path):
     for text in (page.text, shown.text, Parsed(job._repr_html_()).text):
         assert "Not certified" in text
         assert not re.search("% confidence|Certified|certified: at", text)
-    assert ("No label yet: 400 rows" in page.text) == (answers == 0)
+    for words in "No label yet: 400 rows", "No label has been predicted yet":
+        assert (words in page.text) == (answers == 0)
+    assert re.search(r"Made on \d{4}-\d\d-\d\d", page.text)
+
+
+def test_a_job_of_skips_has_no_error_to_estimate(tmp_path):
+    with Job(np.arange(5.0)) as job:
+        answer(job, [None] * 5)
+        report.save(job, tmp_path / "report.html")
+    assert not re.search("Certified|0.0%", read(tmp_path / "report.html").text)
+
+
+@pytest.mark.parametrize("heading", ["id", "line"])
+def test_a_row_is_named_as_its_file_names_it(tmp_path, heading):
+    rows = pd.DataFrame({"x": np.arange(40) + 0.5, "id": np.arange(40) * 7 + 100})
+    rows[["x", "id"] if heading == "id" else ["x"]].to_csv(tmp_path / "rows.csv", index=False)
+    with Job(tmp_path / "rows.csv") as job:
+        answer(job, rows.x > 20, 6)
+        report.save(job, tmp_path / "report.html")
+    header, *lines = read(tmp_path / "report.html").tables[1]
+    assert header[0] == heading
+    for name, content, *_ in lines:
+        position = int(re.search(r"(\d+)\.5", content)[1])
+        assert int(name) == (rows.id[position] if heading == "id" else position + 2)
+
+
+def test_a_measuring_job_draws_its_intervals_and_no_labels(tmp_path):
+    rows = tickets(200).assign(guess="lo")
+    result = askless.measure(
+        rows.drop(columns="label"), rows.label.get, margin=0.2, by="region", accuracy_of="guess"
+    )
+    report.save(result, tmp_path / "report.html")
+    page = read(tmp_path / "report.html")
+    lines = [line for table in page.tables for line in table[1:]]
+    assert sorted(line[2] for line in lines) == sorted(
+        str(each.interval) for each in result.findings.lines
+    )
+    by_group = {line[2] for line in page.tables[2][1:] if line[0].endswith("süd")}
+    assert by_group == set(map(str, result.groups["süd"].values()))
+    assert page.tags["b"] >= len(lines) - 2  # a dot for each estimate
+    assert not re.search("doubtful|Labels by class|Learning curve", page.text)
 
 
 @pytest.mark.parametrize(
@@ -155,7 +197,6 @@ def test_many_classes_are_all_counted_and_mapped_and_stay_text(tmp_path):
     for parsed in (page, shown):
         assert not parsed.tags["script"]
         assert "Skipped, and so without a label: 1 row." in parsed.text
-        assert str(result.certificate) in parsed.text
 
 
 def test_doubtful_images_are_embedded(tmp_path):
@@ -174,8 +215,16 @@ def test_a_shapes_rule_is_stated(tmp_path):
     values = np.linspace(0, 1, 500)
     result = askless.label(values, lambda row: values[row] > 0.3, assume="threshold")
     report.save(result, tmp_path / "report.html")
-    assert result.rule in read(tmp_path / "report.html").text
+    assert f"Rule for True: {result.rule}" in read(tmp_path / "report.html").text
     assert result.rule in Parsed(result._repr_html_()).text
+
+
+def test_a_refuted_shape_is_mentioned(tmp_path):
+    with Job(np.arange(20.0), assume="threshold") as job:
+        for row, label in (2, "low"), (9, "middle"), (15, "high"):
+            job.volunteer(row, label)
+        report.save(job, tmp_path / "report.html")
+    assert "No threshold fits the answers" in read(tmp_path / "report.html").text
 
 
 def test_a_pick_ranks_its_models_and_claims_nothing_about_labels(tmp_path):

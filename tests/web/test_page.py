@@ -78,7 +78,7 @@ def test_two_tabs_label_rows_that_hold_html_to_the_certificate(browser, visit, t
     expect(first.locator("#estimate")).to_contain_text("An estimate, not a guarantee")
     if browser.browser_type.name == "chromium":  # stock Firefox reports no downloads
         with first.expect_download() as download:
-            click(first, "Download CSV")
+            click(first, "Download labels as CSV")
         labels = pd.read_csv(download.value.path()).askless_label
         assert (labels != np.take(CLASSES, TRUTH)).sum() <= status.certificate.max_wrong
     click(first, "Stop")
@@ -274,7 +274,7 @@ def test_a_failed_write_is_shown_and_the_question_stays(visit, monkeypatch):
     assert (shown(page), page.get_by_role("alert").count()) == (2, 0)
 
 
-def test_an_abandoned_question_moves_on_and_a_late_answer_asks_which_to_keep(visit, monkeypatch):
+def test_an_abandoned_question_moves_on_and_a_late_answer_is_kept(visit, monkeypatch):
     monkeypatch.setattr(leases, "TERM", 0)
     job = Job(POINTS, classes=["a", "b"])
     first, second = visit(job, ["ana", "bo"])
@@ -284,13 +284,9 @@ def test_an_abandoned_question_moves_on_and_a_late_answer_asks_which_to_keep(vis
     press(first, "1", "Enter")
     assert shown(first) == shown(second) == 1
     press(first, "1")
-    second.keyboard.press("2")
-    expect(second.get_by_role("dialog")).to_contain_text("answered a meanwhile")
-    second.keyboard.press("Enter")
-    assert values(job) == ["a"]
-    second.get_by_role("button", name="Replace it with mine").click()
+    press(second, "2")
     expect(second.locator("#note")).to_have_text("Saved question 1: b")
-    assert values(job) == ["b"]
+    assert [job.history(by=name)[0].value for name in ("ana", "bo")] == ["a", "b"]
 
 
 def test_a_comparison_shows_two_images_side_by_side(visit, tmp_path):
@@ -351,7 +347,7 @@ def test_the_report_loads_nothing_and_fits_a_phone(new_window, tmp_path):
         page.on("request", lambda request: requests.append(request.url))
         page.goto((tmp_path / "report.html").as_uri())
         assert set(requests) <= {page.url}
-        assert MARKUP in page.locator(".doubtful").inner_text()
+        assert MARKUP in page.locator(".rows").first.inner_text()
         assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
 
 
@@ -379,8 +375,10 @@ def test_a_pick_hides_its_models_until_the_end(visit):
     frame = pd.DataFrame({"text": [f"row {n}" for n in range(40)]} | votes)
     job = Job(frame, models=list(votes), within=0.3)
     (page,) = visit(job)
+    assert page.inner_text("#estimate") == ""
     while shown(page):
         assert "good" not in page.inner_text("body")
         press(page, str(truth[int(page.inner_text("article dd").split()[1])]))
     expect(page.locator("#certificate")).to_contain_text("more accurate than '<b>good</b>'")
-    assert page.locator(".board tbody th").all_inner_texts() == list(votes)
+    expect(page.locator(".verdict")).to_contain_text("Best model: '<b>good</b>'.")
+    assert page.locator(".listing tbody th").all_inner_texts() == list(votes)

@@ -11,6 +11,7 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,8 @@ import pytest
 from PIL import Image
 from starlette.testclient import TestClient
 
-from askless import InvalidOption, Job, JobFileError
+import askless
+from askless import AsklessError, InvalidOption, Job, JobFileError
 from askless.web import leases, serve
 from askless.web.desk import Desk
 from askless.web.routes import application
@@ -46,15 +48,20 @@ class Tab:
 
 
 def connect(job, finished=lambda: None):
-    app = application(Desk(job, None, finished), "secret", lambda: None)
+    job.use_oracle("people")
+    app = application(Desk(job, finished), "secret", lambda: None)
     client = TestClient(app, "http://127.0.0.1:8000")
     client.params = {"token": "secret"}
     return client, Tab(client, "ana"), Tab(client, "bo")
 
 
+def chosen(label):
+    return {"class": str(label)}
+
+
 def finish(job, tab):
     while number := tab.question():
-        tab("answer", question=number, choice=int(TRUTH[job.question(number).rows[0]]))
+        tab("answer", question=number, choice=chosen(TRUTH[job.question(number).rows[0]]))
 
 
 @pytest.fixture
@@ -79,7 +86,7 @@ def test_everything_about_the_job_needs_the_token(job, token):
     for path in ("/", "/image/1/0", "/download/labelled.csv"):
         assert client.get(path).status_code == 403
     for call in ("next", "answer", "undo", "review", "history", "people", "pulse", "close"):
-        assert ana.post(call, question=number, choice=0).status_code == 403
+        assert ana.post(call, question=number, choice=chosen(0)).status_code == 403
     assert job.status().questions == 0
 
 
@@ -135,9 +142,12 @@ def test_only_the_images_that_a_question_shows_are_served(tmp_path):
 @pytest.mark.parametrize(
     "fields",
     [
-        *({"choice": c} for c in (2, -1, True, 0.5, [0], " ", "a" * 201, "\ud800", "a\x1b[2J")),
-        *({"choice": 0, "question": q} for q in (0, 999, "1", None)),
-        *({"choice": 0, "name": n} for n in ("", 3, "\ud800")),
+        *(
+            {"choice": c}
+            for c in ({"class": "2"}, 0, True, 0.5, [0], " ", "a" * 201, "\ud800", "a\x1b[2J")
+        ),
+        *({"choice": "a", "question": q} for q in (0, 999, "1", None)),
+        *({"choice": "a", "name": n} for n in ("", 3, "\ud800")),
         {},
     ],
     ids=ascii,
@@ -172,27 +182,125 @@ def test_a_tab_keeps_its_question_until_it_is_abandoned(job, lapse):
     assert bo.question() not in (first, second)
 
 
-def test_a_late_answer_is_kept_and_is_not_overwritten_unseen(job, lapse, caplog):
+@pytest.mark.parametrize("late", [0, 1])
+def test_a_late_answer_is_kept_and_stays_its_authors_own(job, lapse, late):
     _, ana, bo = connect(job)
+    bo("answer", question=(earlier := bo.question()), choice=chosen(1))
     number = ana.question()
     lapse()
     assert bo.question() == number
-    assert ana("answer", question=number, choice=0)["saved"]["by"] == "ana"
-    assert bo("answer", question=number, choice=0)["saved"]["by"] == "ana"
-    conflict = bo("answer", question=number, choice=1)["conflict"]
-    assert (conflict["said"], conflict["by"], job.answer(number).value) == ("0", "ana", 0)
-    assert "now 1 from bo" in caplog.text
-    ana("answer", question=number, choice=None, replaces=conflict["mark"])
-    conflict = bo("answer", question=number, choice=1, replaces=conflict["mark"])["conflict"]
-    assert conflict["skipped"]
-    bo("answer", question=number, choice=1, replaces=conflict["mark"])
-    assert (job.answer(number).value, job.answer(number).by) == (1, "bo")
+    ana("answer", question=number, choice=chosen(0))
+    assert bo("answer", question=number, choice=chosen(late))["said"] == str(late)
+    for tab, said in (ana, "0"), (bo, str(late)):
+        newest = tab("next")["recent"][0]
+        assert (newest["id"], newest["said"], newest["by"]) == (number, said, tab.name)
+    assert bo("undo")["undone"] == number
+    assert (job.answer(number).by, job.answer(earlier).value) == ("ana", 1)
+
+
+def test_someone_who_is_overruled_still_sees_their_own_answer(job):
+    _, ana, bo = connect(job)
+    ana("answer", question=(number := ana.question()), choice=chosen(0))
+    bo("answer", question=number, choice=chosen(1), settles=True)
+    assert [(entry["said"], entry["by"]) for entry in ana.history()] == [("0", "ana")]
+    standing = ana("review", question=number)["standing"]
+    assert (standing["said"], standing["by"]) == ("1", "bo")
+    assert job.result().labels[job.question(number).rows[0]] == 1
+
+
+def test_a_correction_under_a_new_name_is_no_second_opinion(job):
+    _, ana, _ = connect(job)
+    ana("answer", question=(number := ana.question()), choice=chosen(0))
+    ana("answer", question=number, choice=chosen(1), name="Ana B", former=["ana"])
+    assert (job.answer(number).value, job.history(by="Ana B")) == (1, [])
+
+
+def test_the_count_of_answers_falls_after_an_undo(job):
+    _, ana, _ = connect(job)
+    ana("answer", question=ana.question(), choice=chosen(0))
+    assert ana("next")["progress"]["answered"] == 1
+    ana("undo")
+    assert ana("next")["progress"]["answered"] == 0
+
+
+def test_undoing_a_correction_at_the_end_brings_the_certificate_back(job):
+    _, ana, bo = connect(job)
+    finish(job, ana)
+    ending, reopened = ana("next")["progress"]["ending"], 0
+    for each in job.history(4):
+        ana("answer", question=each.question.id, choice=chosen(1 - each.value), settles=True)
+        reopened += bool(ana.question())
+        bo.question()
+        ana("undo")
+        for tab in ana, bo:
+            assert tab("next")["progress"]["ending"]["certificate"] == ending["certificate"]
+    assert ending["certificate"]
+    assert reopened
+
+
+def test_downloads_hold_nothing_that_is_ignored(tmp_path):
+    secrets = {name: [f"{name}-{n}" for n in range(40)] for name in ("private", "patient")}
+    pd.DataFrame({"x": POINTS[:40, 0]} | secrets).to_csv(tmp_path / "rows.csv", index=False)
+    job = Job(tmp_path / "rows.csv", id="patient", ignore=list(secrets), classes=[0, 1], budget=6)
+    client, ana, _ = connect(job)
+    sent = [ana.post("next").text]
+    while number := ana.question():
+        ana("answer", question=number, choice=chosen(number % 2))
+    sent += [ana.post("next").text, str(ana.history()), client.get("/download/report.html").text]
+    assert "content" in sent[-1]
+    assert not re.search(r"(private|patient)-\d", " ".join(sent))
+    readers = {
+        "csv": pd.read_csv,
+        "parquet": pd.read_parquet,
+        "jsonl": partial(pd.read_json, lines=True),
+    }
+    for suffix, read in readers.items():
+        frame = read(io.BytesIO(client.get(f"/download/labelled.{suffix}").content))
+        assert [name for name in frame if not name.startswith("askless_")] == ["x"]
+
+
+def test_a_bound_that_says_nothing_is_no_success():
+    job = Job(POINTS, classes=[0, 1], budget=8)
+    client, ana, _ = connect(job)
+    finish(job, ana)
+    ending = ana("next")["progress"]["ending"]
+    assert job.status().certificate.is_weak
+    assert ending["certificate"] is None
+    assert "says too little" in ending["caveats"][0]
+    assert 'class="verdict certified"' not in client.get("/download/report.html").text
+
+
+def test_a_programs_job_is_not_served_to_people(tmp_path):
+    askless.label(POINTS, lambda row: TRUTH[row], path=tmp_path / "job", budget=3)
+    before = (tmp_path / "job").read_bytes()
+    with Job(POINTS, tmp_path / "job") as job, pytest.raises(AsklessError, match=r"same.task"):
+        serve(job, announce=pytest.fail)
+    assert (tmp_path / "job").read_bytes() == before
+
+
+def test_a_measuring_job_shows_its_figures_only_at_the_end():
+    job = Job(POINTS, classes=[0, 1], measure=True, margin=0.2)
+    client, ana, _ = connect(job)
+    for _ in range(3):
+        ana(
+            "answer",
+            question=(number := ana.question()),
+            choice=chosen(TRUTH[job.question(number).rows[0]]),
+        )
+    assert ana("next")["progress"]["estimate"] is None
+    finish(job, ana)
+    ending, shares = ana("next")["progress"]["ending"], job.result().shares
+    assert [row[1:] for row in ending["listing"]["rows"]] == [
+        [str(c), *shares[c].cells()] for c in (0, 1)
+    ]
+    figures = pd.read_csv(io.BytesIO(client.get("/download/figures.csv").content))
+    assert figures.low.tolist() == pytest.approx([shares[0].low, shares[1].low])
 
 
 def test_undo_and_history_are_each_persons_own(job):
     _, ana, bo = connect(job)
     first, second = ana.question(), bo.question()
-    ana("answer", question=first, choice="new"), bo("answer", question=second, choice=1)
+    ana("answer", question=first, choice="new"), bo("answer", question=second, choice=chosen(1))
     assert [e["said"] for e in ana.history()] == ["new"]
     assert [e["by"] for e in ana.history(everyone=True)] == ["bo", "ana"]
     assert ana("undo")["undone"] == first
@@ -229,7 +337,7 @@ def test_tabs_at_once_never_share_a_question_and_the_journal_names_them(job):
         while not (state := tab("next"))["progress"]["ending"]:
             if question := state["question"]:
                 answered.append(number := question["id"])
-                tab("answer", question=number, choice=int(TRUTH[job.question(number).rows[0]]))
+                tab("answer", question=number, choice=chosen(TRUTH[job.question(number).rows[0]]))
         return answered
 
     with ThreadPoolExecutor(3) as threads:
@@ -247,10 +355,10 @@ def test_a_tab_waits_while_another_has_the_last_question(lapse):
     assert (waiting["question"], waiting["progress"]["ending"]) == (None, None)
     lapse()
     assert bo.question() == number
-    bo("answer", question=number, choice=0)
+    bo("answer", question=number, choice=chosen(0))
     ending = ana("next")["progress"]["ending"]
     assert ending["certificate"] is None
-    assert "budget is spent" in ending["notes"][-1]
+    assert "budget is spent" in ending["caveats"][0]
 
 
 def test_two_people_at_a_pick_each_get_a_question():
@@ -315,7 +423,7 @@ def test_a_failed_write_is_not_acknowledged(job, monkeypatch):
         raise JobFileError("The disk is full.")
 
     monkeypatch.setattr(job._state.journal, "append", full)
-    reply = ana.post("answer", question=number, choice=0)
+    reply = ana.post("answer", question=number, choice=chosen(0))
     assert (reply.status_code, reply.text) == (500, "The disk is full.")
     assert ana.question() == number
 

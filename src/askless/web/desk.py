@@ -25,18 +25,20 @@ BATCH_PER_TAB = 2
 class Desk:
     """Every method but `pulse` waits for the job, so none of them may run on the event loop."""
 
-    def __init__(self, job: Job, instructions: str | None, finished: Callable[[], None]) -> None:
+    def __init__(self, job: Job, finished: Callable[[], None]) -> None:
         self._job, self._finished = job, finished
         self._lock, self._leases = threading.Lock(), Leases()
         self._history = History(job)
-        self._about = {"title": job.path.stem if job.path else "", "instructions": instructions}
+        self._about = {
+            "title": job.path.stem if job.path else "",
+            "instructions": job.options.instructions,
+        }
         self._done = self._is_settled = False
         self._exhausted_by: set[frozenset[int]] = set()
         self._ending: Json = {}
         self._progress: Json = {}
 
-    def settle(self) -> bool:
-        """Whether the job is done."""
+    def is_done(self) -> bool:
         with self._lock:
             if not self._is_settled:
                 self._ask(frozenset())
@@ -89,39 +91,39 @@ class Desk:
             self._leases.renew(person)
         return {"question": self._leases.question_of(person), "progress": self._progress}
 
-    def answer(self, name: str, number: int, choice: object, replaces: object) -> Json:
-        """Records the choice, unless it would overwrite an answer that the person has not seen."""
+    def answer(self, person: Person, number: int, choice: object, *, settles: bool) -> Json:
+        """Records an answer or a correction, also to a question that has moved on meanwhile.
+
+        With `settles`, it overrules whatever anyone has answered.
+        """
         with self._lock:
-            job = self._job
-            value, standing = views.value_of(job, job.question(number), choice), job.answer(number)
-            if standing is None or standing.value != value:
-                if standing is not None and views.mark(standing) != replaces:
-                    _note_conflict(standing, name, value)
-                    return {"conflict": views.entry(job, standing)}
-                job.tell(number, value, by=name)
-                self._changed()
+            job, asked = self._job, self._job.question(number)
+            value = views.value_of(job, asked, choice)
+            # Under a new name, a correction would count as another person's opinion.
+            own = self._history.own(person.names, number)
+            name = own.by if own else person.name
+            (job.settle if settles else job.tell)(number, value, by=name)
+            self._changed()
             self._leases.end(number)
-            return {"saved": self._entry(number)}
+            return {"said": views.said(Answer(asked, value, name))}
 
     def undo(self, person: Person) -> Json:
         """Takes back the person's last answer. If that reopens a question, their tab gets it."""
         with self._lock:
-            last = next(self._history.of(person.names, 1), None)
-            if last is None or not self._job.undo(by=last.by):
+            job, last = self._job, next(self._history.of(person.names, 1), None)
+            if last is None or not job.undo(by=last.by):
                 return {"undone": None}
             self._changed()
             number = last.question.id
-            if (restored := self._entry(number)) is None:
+            if not job.status().open:  # those that a correction had brought have lapsed with it
+                self._leases.clear()
+            if (restored := job.answer(number)) is None:
                 self._leases.grant(person, number)
-            return {"undone": number, "restored": restored}
+            return {"undone": number, "restored": restored and views.entry(job, restored)}
 
     def _changed(self) -> None:
         self._done = self._is_settled = False
         self._ending, self._exhausted_by = {}, set()
-
-    def _entry(self, number: int) -> Json | None:
-        answer = self._job.answer(number)
-        return None if answer is None else views.entry(self._job, answer)
 
     def history(self, person: Person | None, count: int, search: str) -> Json:
         """The newest answers that match: the person's, or everyone's."""
@@ -140,10 +142,10 @@ class Desk:
         """An answered question, to be corrected. Open ones are given out only by `next`."""
         with self._lock:
             job = self._job
-            if (entry := self._entry(number)) is None:
+            if (standing := job.answer(number)) is None:
                 raise InvalidAnswer(f"Question {number} has no answer now: it was taken back.")
             question = views.question(job, job.question(number), job.status())
-            return question | {"standing": entry}
+            return question | {"standing": views.entry(job, standing)}
 
     def image(self, number: int, side: int, column: str) -> Path | None:
         with self._lock:
@@ -156,15 +158,3 @@ class Desk:
             if not self._done:
                 raise InvalidAnswer("The job has questions left. Answer them, or stop it.")
             save(self._job.result())
-
-
-def _note_conflict(standing: Answer, name: str, value: object) -> None:
-    """The second answer is on record here, even if its tab is closed before anyone decides."""
-    log.warning(
-        "Question %d has the answer %r from %s, and now %r from %s, who is asked which to keep.",
-        standing.question.id,
-        standing.value,
-        standing.by or "earlier",
-        value,
-        name,
-    )

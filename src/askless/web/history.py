@@ -25,6 +25,11 @@ class History:
         for name in names:
             yield from self._job.history(count, by=name)
 
+    def own(self, names: Sequence[str], question: int) -> Answer | None:
+        if self._job.answer(question) is None:  # the usual case, which needs no search
+            return None
+        return next((each for each in self.of(names) if each.question.id == question), None)
+
     def search(self, names: Sequence[str | None], query: str) -> Iterator[Answer]:
         """The answers whose row, class or name holds every word. "no. 3" finds question 3."""
         query = _folded(query)

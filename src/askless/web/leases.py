@@ -50,6 +50,10 @@ class Leases:
         with self._lock:
             self._questions = {tab: q for tab, q in self._questions.items() if q != question}
 
+    def clear(self) -> None:
+        with self._lock:
+            self._questions = {}
+
     def question_of(self, person: Person) -> int | None:
         with self._lock:
             return self._questions.get(person.tab)

@@ -4,6 +4,7 @@ import mimetypes
 import shutil
 import tempfile
 from collections.abc import Awaitable, Callable
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -21,6 +22,7 @@ from askless import report
 from askless.base.text import printable
 from askless.errors import AsklessError, InvalidAnswer
 from askless.features.pictures import as_shown
+from askless.results.result import Result
 from askless.schema import limits
 from askless.tables.files import WRITERS
 from askless.web.desk import Desk
@@ -32,7 +34,10 @@ T = TypeVar("T")
 
 THUMBNAIL_SIDE = 96
 MOST_ENTRIES = 10**6
-DOWNLOADS = ["report.html", *(f"labelled{suffix}" for suffix in WRITERS)]
+DOWNLOADS = [
+    "report.html",
+    *(name + suffix for name in ("labelled", "figures") for suffix in WRITERS),
+]
 
 
 def application(desk: Desk, token: str, stop: Callable[[], None]) -> ASGIApp:
@@ -58,7 +63,7 @@ def application(desk: Desk, token: str, stop: Callable[[], None]) -> ASGIApp:
             raise HTTPException(404, f"The downloads are {', '.join(DOWNLOADS)}.")
         path = Path(tempfile.mkdtemp(prefix="askless-"), name)
         try:
-            desk.write(lambda r: report.save(r, path) if name == "report.html" else r.save(path))
+            desk.write(partial(_save, path))
         except BaseException:
             shutil.rmtree(path.parent)
             raise
@@ -76,7 +81,10 @@ def application(desk: Desk, token: str, stop: Callable[[], None]) -> ASGIApp:
     calls: dict[str, Callable[[_Sent], Json]] = {
         "next": lambda s: desk.next(s.person),
         "answer": lambda s: desk.answer(
-            s.person.name, s.get("question", int), s.get("choice", object), s.fields.get("replaces")
+            s.person,
+            s.get("question", int),
+            s.get("choice", object),
+            settles=bool(s.fields.get("settles")),
         ),
         "undo": lambda s: desk.undo(s.person),
         "review": lambda s: desk.review(s.get("question", int)),
@@ -103,6 +111,14 @@ def application(desk: Desk, token: str, stop: Callable[[], None]) -> ASGIApp:
         max_body_size=limits.REQUEST_BYTES,
     )
     return Guard(app, token)
+
+
+def _save(path: Path, result: Result) -> None:
+    """Whoever has the page answers questions, so they get no column that those hide."""
+    if path.suffix == ".html":
+        report.save(result, path)
+    else:
+        result.save(path, shown_only=True)
 
 
 class _Sent:

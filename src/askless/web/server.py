@@ -27,15 +27,18 @@ def serve(
     """Serves the job until Ctrl-C, SIGTERM or the page's Stop button. True if the job is done.
 
     `announce` gets the page's address once it can be opened. `finished` is called whenever the job
-    becomes done, which a correction can bring about again.
+    becomes done, which a correction can bring about again. A job that a program has answered, or
+    that had other `instructions`, is refused unless it was opened with `same_task=True`.
     """
-    token, desk = secrets.token_urlsafe(24), Desk(job, instructions, finished)
+    token = secrets.token_urlsafe(24)
 
     def stop() -> None:
         server.should_exit = True
 
     with _listener(port or 0) as listener:
-        desk.settle()  # reading the rows can be slow or fail, and the terminal shows both best
+        job.use_oracle("people", instructions)
+        desk = Desk(job, finished)
+        desk.is_done()  # reading the rows can be slow or fail, and the terminal shows both best
         url = f"http://{LOOPBACK}:{listener.getsockname()[1]}/?token={token}"
         config = uvicorn.Config(
             application(desk, token, stop),
@@ -48,7 +51,7 @@ def serve(
         )
         server = _Server(config, lambda: announce(url))
         server.run([listener])
-    return desk.settle()
+    return desk.is_done()
 
 
 def _listener(port: int) -> socket.socket:

@@ -1,19 +1,21 @@
 """A job's questions, answers and progress, as the page is sent them.
 
-The page names a class by its place in `job.classes`, since JavaScript would blur 1, 1.0 and large
-whole numbers. So a choice is such a place, a new class's name, a verdict, or null for a skip.
+A choice is `{"class": text}` for a class that exists, a new class's name, a comparison's verdict,
+or null for a skip. Classes travel as text, since JavaScript would blur 1, 1.0 and large integers.
 """
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from askless.base.display import cell_text, summary_of
 from askless.base.text import printable
 from askless.errors import InvalidAnswer
-from askless.goals.pick.leaderboard import HEADER
+from askless.goals.summary import Listing
 from askless.job.job import Job
 from askless.oracles.offer import offer
 from askless.oracles.render import comparing
+from askless.report.outcome import Outcome
 from askless.results import overview
 from askless.results.status import Status
 from askless.schema.limits import TYPED_NAME
@@ -51,25 +53,36 @@ def question(job: Job, asked: Question, status: Status) -> Json:
             "listed": verdicts,
             "classes": [],
         }
-    offered, places = offer(job, asked, status), {c: at for at, c in enumerate(job.classes)}
-
-    def described(label: Label) -> Json:
-        return {"choice": places[label], "name": printable(label)}
-
+    offered = offer(job, asked, status)
     return view | {
-        "listed": [described(label) | {"key": key} for key, label in offered.keys.items()],
-        "classes": [described(label) for label in offered.classes],
+        "listed": [described(job, label) | {"key": key} for key, label in offered.keys.items()],
+        "classes": [described(job, label) for label in offered.classes],
         "typing": offered.typing,
         "declared": len(job.options.classes or []) > 1,
     }
+
+
+def described(job: Job, label: Label) -> Json:
+    return {
+        "choice": {"class": str(label)},
+        "name": printable(label),
+        "description": printable(job.options.description(label)),
+    }
+
+
+def class_of(job: Job, choice: object) -> Label:
+    for label in job.classes:
+        if choice == {"class": str(label)}:
+            return label
+    raise InvalidAnswer("That class is gone: it has been renamed or merged meanwhile.")
 
 
 def value_of(job: Job, asked: Question, choice: object) -> Label | None:
     """The answer that the page's choice stands for."""
     if choice is None or (len(asked.rows) == 2 and isinstance(choice, bool)):
         return choice
-    if len(asked.rows) == 1 and type(choice) is int and 0 <= choice < len(job.classes):
-        return job.classes[choice]
+    if len(asked.rows) == 1 and isinstance(choice, dict):
+        return class_of(job, choice)
     if len(asked.rows) == 1 and isinstance(choice, str):
         return checked_name(choice, "A class")
     raise InvalidAnswer(f"{choice!r:.60} does not answer question {asked.id}. Reload the page.")
@@ -82,11 +95,6 @@ def checked_name(text: str, whose: str) -> str:
             f"{whose} needs a name of 1 to {TYPED_NAME} printable characters, not {text!r:.60}."
         )
     return name
-
-
-def mark(answer: Answer) -> str:
-    """Names the answer that a correction means to replace."""
-    return repr(answer.value)
 
 
 def said(answer: Answer) -> str:
@@ -105,34 +113,36 @@ def entry(job: Job, answer: Answer) -> Json:
         "said": said(answer),
         "skipped": answer.value is None,
         "by": answer.by and printable(answer.by),
-        "mark": mark(answer),
     }
 
 
 def progress(job: Job, status: Status) -> Json:
-    """Which model leads a pick stays unsaid, since the person might begin to favour it."""
+    """It names no leading model and no measured share, which the person might then favour."""
     return {
         "rows": status.rows,
-        "questions": status.questions,
+        "answered": status.answered,
         "left": status.questions_left,
-        "error": status.estimated_error,
-        "isPick": job.options.models is not None,
-        "target": job.options.max_error,
-        "curve": overview.thinned(job.curve()),
+        "estimate": _estimate(job, status),
+        "caveats": list(map(printable, status.caveats())),
     }
+
+
+def _estimate(job: Job, status: Status) -> Json | None:
+    curve = overview.thinned(job.curve())
+    if status.estimated_error is not None:
+        figure = {"share": status.estimated_error, "range": status.error_range}
+        return figure | {"of": "of labels wrong", "curve": curve, "target": job.options.max_error}
+    if status.choice() and status.leaderboard:
+        chance = 1 - status.leaderboard[0].chance
+        return {"share": chance, "of": "that the leading model is not the best", "curve": curve}
+    return None
 
 
 def ending(job: Job) -> Json:
-    status = job.status()
-    rule, board = job.result().rule if job.options.assume else None, status.board()
-    return {
-        "certificate": status.certificate and printable(status.certificate),
-        "notes": overview.remarks(status),
-        "rule": rule and printable(rule),
-        "board": board
-        and {
-            "caption": overview.BOARD_CAPTION,
-            "header": HEADER,
-            "rows": board.cells(),
-        },
-    }
+    outcome = Outcome.of(job.result())
+    return asdict(outcome) | {"listing": outcome.listing and table(outcome.listing)}
+
+
+def table(listing: Listing) -> Json:
+    rows = [list(map(printable, row)) for row in listing.rows]
+    return asdict(listing) | {"rows": rows}

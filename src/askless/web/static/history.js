@@ -12,7 +12,7 @@ function line(entry, correct, named) {
     column !== null && html("img", { src: imageAddress(id, side, { column, thumbnail: 1 }), alt: "", loading: "lazy" }));
   return html("li", {}, html(
     "button",
-    { onclick: () => correct(id), title: `Correct question ${id}` },
+    { onclick: () => correct(entry), title: `Correct question ${id}` },
     thumbnails,
     html(
       "span",
@@ -39,9 +39,9 @@ export async function openHistory(correct, fail) {
   const list = dialog.querySelector("ol");
   let most = PAGE;
   let requests = 0;
-  const choose = (id) => {
+  const choose = (entry) => {
     dialog.close();
-    correct(id);
+    correct(entry);
   };
   const load = async () => {
     const [request, search, everyone] = [++requests, $("#filter").value, $("#everyone").checked];

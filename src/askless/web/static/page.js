@@ -15,7 +15,15 @@ const AWAY_AFTER = 120_000;
 const RETRY = 400;
 
 const goOn = () => act(next);
-const correct = (id) => act(async () => pose(await call("review", { question: id })));
+// Changing someone else's answer settles the question. Changing one's own leaves theirs as they are.
+const correct = ({ id, by, said }) => act(async () => {
+  const isOwn = [me.name, ...me.former].includes(by);
+  const question = await call("review", { question: id });
+  const { said: now, by: author } = question.standing;
+  await pose({ ...question, settles: !isOwn });
+  const standing = `Now: ${now}${author ? `, by ${author}` : ""}`;
+  note(isOwn && said !== now ? `Yours: ${said}. ${standing}` : standing);
+});
 const UNDO = { name: "Undo", key: "U", ctrl: "Z", run: () => act(undo) };
 const HISTORY = {
   name: "History",
@@ -77,7 +85,6 @@ async function pose(question) {
     question,
     makeChooser: () => new Chooser(question, choose),
   });
-  if (standing) note(`Now: ${standing.said}${standing.by ? `, by ${standing.by}` : ""}`);
 }
 
 function leave() {
@@ -85,28 +92,17 @@ function leave() {
   goOn();
 }
 
-async function answer(question, choice) {
-  const send = (replaces) => call("answer", { question: question.id, choice, replaces });
+async function answer({ id, settles }, choice) {
   let reply;
   note("");
   try {
-    reply = await send(question.standing?.mark);
-    while (reply.conflict && (await overrules(reply.conflict))) reply = await send(reply.conflict.mark);
+    reply = await call("answer", { question: id, choice, settles });
   } catch (error) {
     const outcome = error instanceof Unreachable ? "may not have been saved" : "was not saved";
     throw new Error(`Your answer ${outcome}. ${error.message}`);
   }
-  if (reply.saved) note(`Saved question ${count(question.id)}: ${reply.saved.said}`, "saved");
-  else note(`Kept for question ${count(question.id)}: ${reply.conflict.said}`);
+  note(`Saved question ${count(id)}: ${reply.said}`, "saved");
   await next();
-}
-
-async function overrules({ by, said, summaries }) {
-  const body = [
-    html("p", { class: "faint", dir: "auto" }, summaries.join("  |  ")),
-    html("p", {}, `${by ?? "Someone"} answered `, html("strong", {}, said), " meanwhile. Yours differs."),
-  ];
-  return ask("This question has another answer", body, [{ name: "Keep theirs" }, { name: "Replace it with mine", value: true }]);
 }
 
 async function undo() {

@@ -1,6 +1,6 @@
-// The counts, the curve of the estimate, and a pick's table of models.
+// The counts, and the estimate with its curve.
 
-import { $, count, html, svg } from "./dom.js";
+import { $, count, faint, html, svg } from "./dom.js";
 
 const [WIDTH, HEIGHT, LEFT, TOP, BOTTOM] = [264, 130, 36, 8, 110];
 const CEILINGS = [0.002, 0.01, 0.02, 0.04, 0.1, 0.2, 0.4, 0.6, 0.8, 1];
@@ -33,28 +33,33 @@ function curve(points, target) {
 
 const figure = (value, name) => html("div", {}, html("dt", {}, name), html("dd", {}, value));
 
+function estimated({ share, range, of, curve: points, target }, isDone) {
+  const likely = range ? `Likely ${percent(range[0])} to ${percent(range[1])}. ` : "";
+  const awaitsProof = !isDone && target > share;
+  return [
+    html("p", {}, html("strong", {}, `About ${percent(share)}`), ` ${of}`),
+    faint(`${likely}An estimate, not a guarantee.`, awaitsProof && " Proof takes more questions."),
+    points.length > 1 && curve(points, target),
+  ];
+}
+
 let drawn = "";
 
 export function showProgress(progress) {
-  const { questions, curve: points, target, rows, ending, isPick } = progress;
-  const error = isPick ? (points.at(-1)?.[1] ?? null) : progress.error;
-  const what = isPick ? " that another model is best" : " of labels wrong";
   if (drawn === JSON.stringify(progress)) return;
   drawn = JSON.stringify(progress);
-  const awaitsProof = !ending && target > error;
+  const { answered, rows, ending, estimate, caveats } = progress;
   const left = ending ? 0 : progress.left;
   const forecast = left ? `≈ ${count(Number(left.toPrecision(2)))}` : left === 0 ? "0" : "–";
   $("#counts").replaceChildren(
-    figure(count(questions), "answered"),
+    figure(count(answered), "answered"),
     figure(forecast, left === 0 ? "left" : "left (forecast)"),
     figure(count(rows), "rows"),
   );
-  $("#bar").value = ending ? 1 : left ? questions / (questions + left) : 0;
-  $("#estimate").replaceChildren(
-    ...(error === null ? [] : [
-      html("p", {}, html("strong", {}, `About ${percent(error)}`), what),
-      html("p", { class: "faint" }, "An estimate, not a guarantee.", awaitsProof && " Proof takes more questions."),
-    ]),
-    ...(points.length > 1 ? [curve(points, target)] : []),
-  );
+  $("#bar").value = ending ? 1 : left ? answered / (answered + left) : 0;
+  const parts = [
+    ...(estimate ? estimated(estimate, ending) : []),
+    ...(ending ? [] : caveats.map((line) => html("p", { class: "caveat" }, line))),
+  ];
+  $("#estimate").replaceChildren(...parts.filter(Boolean));
 }
