@@ -74,6 +74,7 @@ def test_a_space_may_stand_before_a_quoted_cell(tmp_path):
 
 def test_a_header_of_numbers_is_pointed_out(tmp_path, caplog):
     assert load(saved(tmp_path, "2019,2020\n3,4\n")).frame.columns == ["2019", "2020"]
+    assert load(saved(tmp_path, "1,2,3\n3,4,4\n")).frame.columns == ["1", "2", "3"]
     assert "is taken for the header" in caplog.text
 
 

@@ -32,6 +32,7 @@ def test_repeated_columns_are_written_under_their_own_names(tmp_path):
     rows = [("at", "at_2", "at"), ("x", "y", "z")]
     for path in saved(tmp_path, "at,at_2,at\nx,y,z\n"), sheet(tmp_path / "in.xlsx", rows):
         assert load(path).frame.columns == ["at", "at_2", "at_3"]
+        assert load(path).fields(["at"]) == ["at", "at_3"]
         assert written(path, tmp_path / "o.csv").read_text().startswith("at,at_2,at,askless_label")
         assert [row[:3] for row in cells(written(path, tmp_path / "o.xlsx"))] == rows
 

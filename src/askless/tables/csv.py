@@ -1,7 +1,7 @@
 """Reads and writes CSV and TSV files, with every cell kept as the text that it is.
 
 Polars parses the cells. The dialect and the quotes are settled here first: DuckDB's sniffer lost
-rows in files with stray quotes or one column, and the standard library took three times as long.
+rows in files with stray quotes or one column, and the standard library took 2.5 times as long.
 """
 
 import csv

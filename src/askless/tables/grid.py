@@ -117,7 +117,8 @@ def _is_data(records: Records, path: Path) -> bool:
     # Years and wavelengths head columns in rising order, and a survey's questions head texts.
     numbers = [tuple(map(int, re.findall(r"\d{1,9}", name))) for name in names]
     is_series = len(names) >= LEAST_SERIES or all(map(YEAR.match, names))
-    is_rising = is_series and numbers == sorted(set(numbers))
+    is_counted = numbers == [(n + 1,) for n in range(max(2, len(names)))]
+    is_rising = is_counted or (is_series and numbers == sorted(set(numbers)))
     kinds = set(shapes) - {""}
     is_data = (
         len(shapes) == len(names)
@@ -130,7 +131,7 @@ def _is_data(records: Records, path: Path) -> bool:
     else:
         note = "is taken for the header. If it is data, put a row of names above it"
     if kinds:
-        log.warning("%s: the first row, %.80r, %s.", path, names, note)
+        log.warning("%s: the first row (%.80s) %s.", path, some(names, 3), note)
     return is_data
 
 

@@ -107,15 +107,15 @@ class Table:
         return f"{self.name}, row {row} (counting from 0)"
 
     def fields(self, names: Sequence[str] | None) -> list[str] | None:
-        """The names, with that of a nested JSON object replaced by its fields' columns."""
-        if names is None:
-            return None
-        is_json = self.grid is not None and self.grid.syntax == "json"
-        columns, found = self.frame.columns if is_json else [], []
+        """The columns that the names stand for: a JSON object's fields, or a name's repeats."""
+        if names is None or (grid := self.grid) is None:
+            return None if names is None else list(names)
+        nested, found = self.frame.columns if grid.syntax == "json" else [], []
         for name in names:
-            fields = [column for column in columns if column.startswith(f"{name}.")]
-            found += fields if fields and name not in columns else [name]
-        return found
+            fields = [column for column in nested if column.startswith(f"{name}.")]
+            found += fields if fields and name not in nested else [name]
+            found += [repeat for repeat, first in grid.repeats.items() if first == name]
+        return list(dict.fromkeys(found))
 
     def columns(self) -> pl.DataFrame:
         """The rows as a frame, after a pandas index of note. A sparse matrix gives none."""
