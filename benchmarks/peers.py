@@ -16,10 +16,12 @@ GROWTH = {"margin": 0.12, "typiclust": 0.5}
 AUDITS = (100, 150, 200, 300, 450, 700, 1000, 1500, 2000)
 
 
-def recipes(x: np.ndarray) -> tuple[str, ...]:
-    """On embeddings a forest is far behind the others; on tables, TypiClust is."""
+def recipes(x: np.ndarray, classes: int) -> list[str]:
+    """Left out where they are slow and far behind: a forest on embeddings, TypiClust on tables,
+    and a one-against-one SVM on many classes.
+    """
     third = "typiclust+logistic" if x.shape[1] == 384 else "margin+forest"
-    return "margin+svc", "margin+logistic", third
+    return ["margin+svc", "margin+logistic", third][int(classes > 50) :]
 
 
 @dataclass(frozen=True)

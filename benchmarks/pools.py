@@ -13,7 +13,7 @@ import pandas as pd
 from sklearn.datasets import load_digits
 from sklearn.preprocessing import scale
 
-from askless.base.tasks import Runner
+from askless.base.executor import Runner
 from askless.features.cache import Cache
 from askless.features.embedder import Embedder
 from askless.features.text import DEFAULT_MODEL, Encoder

@@ -38,7 +38,7 @@ def run_peers(name: str, folder: Path, seed: int) -> dict:
     target = POOLS[name].target
     curves: dict[str, Curve] = {}
     certified: dict[str, float] = {}
-    for recipe in peers.recipes(x):
+    for recipe in peers.recipes(x, y.max() + 1):
         audits = target is not None and recipe.startswith("margin")
         curve = curves[recipe] = []
         for step in peers.learn(recipe, x, y, seed):

@@ -4,6 +4,7 @@ import numpy as np
 
 from askless.base.arrays import Floats, Ints, blocks
 from askless.base.executor import in_parallel
+from askless.features.axes import principal_axes
 
 SCALE_SAMPLE = 4000  # enough points for variances and principal axes
 CACHED = 500_000  # numbers that stay in a core's cache between two passes
@@ -75,8 +76,7 @@ def standardised(points: Floats) -> Floats:
 
 def leading_axes(points: Floats, count: int) -> Floats:
     """Up to `count` principal axes, as columns. The first points stand for all."""
-    sample = points[:SCALE_SAMPLE] - points[:SCALE_SAMPLE].mean(axis=0)
-    return np.ascontiguousarray(np.linalg.eigh(sample.T @ sample)[1][:, -count:])
+    return principal_axes(points[:SCALE_SAMPLE] - points[:SCALE_SAMPLE].mean(axis=0), count)
 
 
 def reweighed(directions: Floats, power: float, floor: float) -> Floats:

@@ -5,9 +5,9 @@ from scipy.special import log_softmax, softmax
 
 from askless.base.arrays import Floats, Ints, blocks
 
-# Random blends that stand for all: their weights are Dirichlet, at this multiple of the prior, and
-# their sharpness is log-uniform in this range.
-BLENDS, CONCENTRATION, SHARPNESS_RANGE = 600, 0.7, (3, 14)
+# Random blends that stand for all. Their sharpness is log-uniform in this range. Their weights are
+# Dirichlet at these multiples of the prior: the low one lets a single model take all the weight.
+BLENDS, SHARPNESS_RANGE, CONCENTRATIONS = 600, (3, 14), (0.15, 0.7)
 # Log-odds per unit of score. Questions lie near the boundary and say little about it, so it is
 # fixed; the job's calibration corrects it.
 SHARPNESS = 7.0
@@ -80,7 +80,8 @@ def blend(scores: Floats, truth: Ints, relevance: Floats, prior: Floats) -> Floa
     rng = np.random.default_rng(0)
     low, high = np.log(SHARPNESS_RANGE)
     sharpness = np.exp(rng.uniform(low, high, (BLENDS, 1)))
-    experts = (rng.dirichlet(CONCENTRATION * prior, BLENDS) * sharpness).astype(np.float32)
+    shares = [rng.dirichlet(each * prior, BLENDS // len(CONCENTRATIONS)) for each in CONCENTRATIONS]
+    experts = (np.vstack(shares) * sharpness).astype(np.float32)
     losses = np.zeros(BLENDS)
     for block in blocks(len(truth), 1024):
         chances = log_softmax(scores[block] @ experts.T, axis=1)

@@ -5,13 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from askless.base.arrays import Floats, Sparse, blocks
+from askless.base.arrays import Floats, Ints, Sparse, blocks
 from askless.base.executor import in_parallel
 from askless.models.geometry import squared_distances
 
 WIDTH = 1.4  # the typical distance between two points at unit scale
 TERM_WEIGHT = 0.3  # of the n-grams' linear kernel; embeddings tell more than words alone
 CUSP = 0.01  # nearer to a training point than this, Laplace's kernel has no useful gradient
+
+
+def one_hot(labels: Ints, classes: int) -> Floats:
+    """Centred, so that a point far from all answers favours no class."""
+    return np.asarray((labels[:, None] == np.arange(classes)) - np.float32(1 / classes))
 
 
 def laplace(a: Floats, b: Floats) -> Floats:
@@ -31,7 +36,7 @@ def matern(a: Floats, b: Floats) -> Floats:
     return np.asarray(values)
 
 
-def _overlaps(terms: Sparse) -> Floats:
+def linear_kernel(terms: Sparse) -> Floats:
     """`terms @ terms.T`. The few frequent terms make most of the work, and are quicker dense."""
     frequent = terms.getnnz(axis=0) > terms.shape[0] / 25
     dense, rare = terms[:, frequent].toarray(), terms[:, ~frequent]
@@ -82,7 +87,7 @@ class Ridge:
         gram = self._kernel(precise, precise)
         np.fill_diagonal(gram, 1 + ridge)
         if terms is not None:
-            gram += TERM_WEIGHT * _overlaps(terms)
+            gram += TERM_WEIGHT * linear_kernel(terms)
         self._factor = linalg.cholesky(gram, lower=True, overwrite_a=True, check_finite=False)
 
     def fit(self, targets: Floats) -> KernelModel:

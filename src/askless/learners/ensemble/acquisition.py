@@ -53,15 +53,19 @@ class Acquisition:
             picked = np.union1d(rows[outliers], rows[:third])
         return self._filled(np.union1d(picked, self._explore(third)), count)
 
-    def learn(self, count: int, ridge: Ridge, locality: float, leader: Boundary | None) -> Ints:
+    def learn(
+        self, count: int, ridge: Ridge, locality: float, leader: Boundary | None, has_prior: bool
+    ) -> Ints:
         """`locality` scales what an answer is worth to the rows near it.
 
-        `leader` is the localised model, if it has outdone the others.
+        `leader` is the localised model, if it has outdone the others. With a prior from the
+        classes' names, no class needs to be found first.
         """
         evidence, rng = self._evidence, self._rng
         is_lost = evidence.seeking and evidence.positive not in evidence.labels
         explored = int(count * (EXPLORED_WHEN_LOST if is_lost else EXPLORED) + rng.random())
-        if (np.bincount(evidence.labels) == 1).sum() > UNSEEN_SHARE * len(evidence.labels):
+        singletons = (np.bincount(evidence.labels) == 1).sum()
+        if singletons > UNSEEN_SHARE * len(evidence.labels) and not has_prior:
             explored = count
         chosen = self._explore(explored)
         wanted = count - explored

@@ -24,7 +24,7 @@ class Boundary:
     @classmethod
     def fit(cls, anchored: Anchored, labels: Ints) -> "Boundary | None":
         width = anchored.views.points.shape[1]
-        if labels.max() != 1 or width > min(MOST_COLUMNS, len(labels) / LEAST_ANSWERS_PER_COLUMN):
+        if width > min(MOST_COLUMNS, len(labels) / LEAST_ANSWERS_PER_COLUMN):
             return None
         return cls(fit_localised(standardised(anchored.views.points), labels == 1))
 

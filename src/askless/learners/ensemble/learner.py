@@ -36,7 +36,7 @@ T = TypeVar("T")
 _threads = ThreadpoolController()
 
 
-def _numerics(method: Callable[P, T]) -> Callable[P, T]:
+def numerical(method: Callable[P, T]) -> Callable[P, T]:
     """Keeps libraries to one thread each, and turns a numerical failure into a `ModelError`."""
 
     @wraps(method)
@@ -76,7 +76,7 @@ class Ensemble:
             trial = Anchored(survey.views(np.resize(survey.rows, TRIAL_ROWS)), None)
             self.supplied(trial, np.arange(TRIAL_ROWS) % 2, 0)(trial)
 
-    @_numerics
+    @numerical
     def fit(self, evidence: Evidence, conflict: Sequence[int] = ()) -> "EnsembleFit":
         return EnsembleFit(self, evidence, conflict)
 
@@ -86,28 +86,38 @@ class EnsembleFit:
 
     def __init__(self, learner: Ensemble, evidence: Evidence, conflict: Sequence[int]) -> None:
         self.conflict = conflict
-        members = learner.members(len(evidence.rows))
+        rows, supplied = evidence.rows, learner.supplied
+        members = learner.members(len(rows))
         self._learner, self._evidence, self._graph = learner, evidence, members.graph
-        self._classes, labels = np.unique(evidence.labels, return_inverse=True)
+        self._seen = np.unique(evidence.labels)
+        prior = None if supplied else members.prior(evidence.names, rows, evidence.labels)
+        self._classes = self._seen if prior is None else prior.classes
         self._is_positive = self._classes == evidence.positive
-        self._diffusion = members.diffusion(evidence.rows, evidence.labels)
+        self._diffusion = members.diffusion(rows, evidence.labels)
         self._judged: tuple[Ints, Belief, Floats] | None = None
         self._comparisons = None
-        has_two_sides = len(self._classes) and (~self._is_positive).sum() <= 1
+        has_two_sides = len(self._seen) and (self._seen != evidence.positive).sum() <= 1
         if has_two_sides and (learner.options.compare or len(evidence.comparisons)):
             self._comparisons = Comparisons(self._graph, evidence)
         if len(self._classes) < 2:
             return
-        models, self._ridge = members.fit(evidence.rows, labels, self._diffusion, learner.supplied)
+        labels, boundary = np.searchsorted(self._classes, evidence.labels), None
+        self._process = members.process(rows, labels, self._diffusion)
+        if supplied is not None:
+            models = {"supplied": supplied(self._graph.anchor(rows), labels, members.seed)}
+        else:
+            mean = None if prior is None else prior.scores
+            models = members.fit(rows, labels, self._diffusion, self._process, mean)
+            if len(self._classes) == len(self._seen) == 2:
+                boundary = Boundary.fit(self._graph.anchor(rows), labels)
         if self._comparisons is not None and len(evidence.comparisons):
             models["ranking"] = self._comparisons.member(self._is_positive)
-        weights, boundary = memos.weigh(list(models), evidence), None
-        if learner.supplied is None:
-            boundary = Boundary.fit(self._graph.anchor(evidence.rows), labels)
+        weights = memos.weigh(list(models), evidence)
         lead = memos.lead("localised", weights, evidence) if boundary else 0.0
         self._blend = Blend(self._classes, self._is_positive, models, weights, boundary, lead)
+        self._has_prior = prior is not None
 
-    @_numerics
+    @numerical
     def judge(self, rows: Ints) -> Belief:
         return self._judge(rows)[0]
 
@@ -135,7 +145,7 @@ class EnsembleFit:
         labels = np.full(len(rows), self._classes[0] if len(self._classes) else UNKNOWN)
         return labels, doubt, 1 - doubt if self._is_positive.any() else doubt.copy(), doubt
 
-    @_numerics
+    @numerical
     def contenders(self, rows: Ints | Table) -> Contenders:
         """For rows of the pool or of another table. It takes answers of two classes."""
         return Contenders(*self._graph.map(self._blend.contenders, rows))
@@ -145,7 +155,7 @@ class EnsembleFit:
             return np.asarray(self._classes)
         return np.asarray(self._blend.contenders(self._graph.anchor(np.array([row])), count)[0][0])
 
-    @_numerics
+    @numerical
     def predictor(self) -> EnsemblePredictor:
         """It takes one answer or more."""
         graph = self._graph
@@ -155,11 +165,11 @@ class EnsembleFit:
         only = OneClass(int(self._classes[0]), doubt, bool(self._is_positive[0]))
         return EnsemblePredictor(graph.survey.featurizer, graph.index, only)
 
-    @_numerics
+    @numerical
     def predict(self, table: Table) -> Ints:
         return self.predictor().predict(table).labels
 
-    @_numerics
+    @numerical
     def propose(self, rows: Ints, count: int, advised: Belief | None = None) -> Proposal:
         """`advised` is a better belief about `rows` than this fit's own, to choose by."""
         options, evidence = self._learner.options, self._evidence
@@ -176,17 +186,17 @@ class EnsembleFit:
                 acquisition.distinct, count, options.compare_cost, draws
             )
             count = max(1, count - round(len(pairs) * options.compare_cost))
-        if len(self._classes) < 2:
+        if len(self._seen) < 2:
             chosen = acquisition.search(count)
             return Proposal(chosen, np.zeros((len(chosen), 0), np.float32), pairs)
         # Answers carry over to nearby rows only as far as the distance-based models are trusted.
         blend = self._blend
         locality = sum(blend.weights.get(name, 0) for name in ("graph", "kernel", "supplied"))
         leader = blend.boundary if blend.lead and advised is None else None
-        chosen = acquisition.learn(count, self._ridge, locality, leader)
+        chosen = acquisition.learn(count, self._process, locality, leader, self._has_prior)
         return Proposal(chosen, self.memos(chosen), pairs)
 
-    @_numerics
+    @numerical
     def memos(self, rows: Ints) -> Floats:
         """To keep with questions about these rows. It takes answers of two classes."""
         anchored = self._graph.anchor(rows)

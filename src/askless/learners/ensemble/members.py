@@ -1,24 +1,30 @@
 """Fits the default learner's models. Each gives every class a score from about 0 to 1."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.special import softmax
 
-from askless.base.arrays import Floats, Ints, Sparse
+from askless.base.arrays import Floats, Ints, Mask, Sparse
+from askless.learners.ensemble.class_names import PriorMean, zero_shot
 from askless.learners.ensemble.neighbours import Anchored
 from askless.learners.ensemble.pool_graph import PoolGraph
 from askless.models.geometry import SCALE_SAMPLE, leading_axes, reweighed, unit_scale
 from askless.models.graph import smooth, walk
-from askless.models.kernel import KernelModel, Ridge
-from askless.models.trees import ColumnModel, Steps, fit_tables
+from askless.models.hedge import SHARPNESS
+from askless.models.kernel import KernelModel, Ridge, one_hot
+from askless.models.tables import UNLABELLED, ColumnModel, TableModels
 
 Member = Callable[[Anchored], Floats]
 Fitter = Callable[[Anchored, Ints, int], Member]
 
 KERNEL_ROWS = 4000  # bounds the cubic cost of kernel ridge
+TABLE_ROWS = 20_000  # keeps a refit of the table models to a few seconds
 TREE_CELLS = 400_000  # rows × classes, since every node of a tree keeps a count for each class
+# The table models would outvote a class that has only a name, so they wait until it must be rare.
+ANSWERS_PER_CLASS = 4
 # Ridge penalties. Smoothed features are less noisy than raw ones, and n-grams add to the diagonal.
 SMOOTHED_RIDGE, RAW_RIDGE, TEXT_RIDGE = 0.03, 0.1, 0.05
 # The share of a node's features, and of its scores, that diffusion takes from its neighbours.
@@ -51,19 +57,29 @@ class GraphMember:
 
 @dataclass(frozen=True)
 class KernelMember:
+    """`prior` is the nodes' prior mean, if the `model` was fitted to what that leaves."""
+
     model: KernelModel
+    prior: Floats | None
 
     def __call__(self, rows: Anchored) -> Floats:
-        return self.model.scores(rows.views.points, rows.views.terms)
+        scores = self.model.scores(rows.views.points, rows.views.terms)
+        return scores if self.prior is None else scores + rows.anchors @ self.prior
 
 
 @dataclass(frozen=True)
 class ColumnMember:
+    """The `model` knows the classes that are `seen`, and gives the others its mean score."""
+
     model: ColumnModel
+    seen: Mask
 
     def __call__(self, rows: Anchored) -> Floats:
         assert rows.views.columns is not None
-        return self.model.scores(rows.views.columns)
+        known = self.model.scores(rows.views.columns)
+        scores = np.repeat(known.mean(axis=1, keepdims=True), len(self.seen), axis=1)
+        scores[:, self.seen] = known
+        return scores
 
 
 class Members:
@@ -71,8 +87,15 @@ class Members:
 
     def __init__(self, graph: PoolGraph, seed: int) -> None:
         self.graph = graph
-        self._seed = seed
+        self.seed = seed
         self._diffusions: dict[bytes, Diffusion] = {}
+        self._named: tuple[Mapping[int, str], PriorMean | None] = {}, None
+
+    def prior(self, names: Mapping[int, str], rows: Ints, labels: Ints) -> PriorMean | None:
+        """What the classes' names say of each node, as far as the answers bear it out."""
+        if (named := self._named)[0] != names:
+            self._named = named = names, zero_shot(self.graph, names)
+        return named[1] and named[1].fitted(self.graph, rows, labels)
 
     def diffusion(self, rows: Ints, labels: Ints) -> Diffusion:
         """Under a metric that stretches the directions in which the label changes.
@@ -98,35 +121,46 @@ class Members:
 
     def _metric(self, rows: Ints, labels: Ints) -> Floats:
         points = self.graph.nodes.points
-        model = Ridge(self.graph.anchor(rows).views.points, SMOOTHED_RIDGE).fit(_centred(labels))
+        targets = one_hot(labels, labels.max() + 1)
+        model = Ridge(self.graph.anchor(rows).views.points, SMOOTHED_RIDGE).fit(targets)
         metric = reweighed(model.gradients(points[:GRADIENT_SAMPLE]), METRIC_POWER, METRIC_FLOOR)
         if (width := LEAST_AXES + AXES_PER_CLASS * (labels.max() + 1)) < len(metric):
             return np.asarray(metric @ leading_axes(points[:SCALE_SAMPLE] @ metric, width))
         return metric
 
-    def fit(
-        self, rows: Ints, labels: Ints, diffusion: Diffusion, supplied: Fitter | None = None
-    ) -> tuple[dict[str, Member], Ridge]:
-        """The models, and the graph model's Gaussian process. `labels` run from 0 to 1 or more."""
-        answered, targets = self.graph.anchor(rows), _centred(labels)
-        kept = _stratified(labels, KERNEL_ROWS)
-        views = answered.views[kept]
-        smoothed = Ridge(answered.anchors[kept] @ diffusion.points, SMOOTHED_RIDGE, is_matern=True)
-        if supplied is not None:
-            return {"supplied": supplied(answered, labels, self._seed)}, smoothed
+    def process(self, rows: Ints, labels: Ints, diffusion: Diffusion) -> Ridge:
+        """The Gaussian process on the smoothed features, for the graph model and acquisition."""
+        anchors = self.graph.anchor(rows[_stratified(labels, KERNEL_ROWS)]).anchors
+        return Ridge(anchors @ diffusion.points, SMOOTHED_RIDGE, is_matern=True)
 
-        scores = smoothed.fit(targets[kept]).scores(diffusion.points)
+    def fit(
+        self, rows: Ints, labels: Ints, diffusion: Diffusion, process: Ridge, prior: Floats | None
+    ) -> dict[str, Member]:
+        """`labels` count from 0. Only classes that the `prior` mean covers may be missing."""
+        answered, kept = self.graph.anchor(rows), _stratified(labels, KERNEL_ROWS)
+        targets = one_hot(labels, labels.max() + 1 if prior is None else prior.shape[1])
+        residuals = (targets if prior is None else targets - answered.anchors @ prior)[kept]
+        scores = process.fit(residuals).scores(diffusion.points)
+        if prior is not None:
+            scores += prior
+        views = answered.views[kept]
         raw = Ridge(views.points, RAW_RIDGE if views.terms is None else TEXT_RIDGE, views.terms)
-        members: dict[str, Member] = {
-            "graph": GraphMember(self._propagated(scores, rows, targets, diffusion)),
-            "kernel": KernelMember(raw.fit(targets[kept])),
-        }
-        classes, columns = targets.shape[1], answered.views.columns
-        if columns is not None and classes**2 <= TREE_CELLS / 2:
-            kept = _stratified(labels, TREE_CELLS // classes)
-            tables = fit_tables(columns[kept], labels[kept], self._steps, self._seed)
-            members |= {name: ColumnMember(model) for name, model in tables.items()}
-        return members, smoothed
+        kernel = KernelMember(raw.fit(residuals), prior)
+        graph = GraphMember(self._propagated(scores, rows, targets, diffusion))
+        seen = np.bincount(labels, minlength=targets.shape[1]) > 0
+        members: dict[str, Member] = {"graph": graph, "kernel": kernel}
+        is_ready = seen.all() or len(rows) >= ANSWERS_PER_CLASS * len(seen)
+        if (
+            answered.views.columns is not None
+            and is_ready
+            and 1 < seen.sum() ** 2 <= TREE_CELLS / 2
+        ):
+            labels = (np.cumsum(seen) - 1)[labels]
+            kept = _stratified(labels, min(TABLE_ROWS, TREE_CELLS // seen.sum()))
+            guesses = softmax(SHARPNESS * kernel(self.graph.first(UNLABELLED))[:, seen], axis=1)
+            tables = self._tables.fit(answered.views.columns[kept], labels[kept], guesses)
+            members |= {name: ColumnMember(model, seen) for name, model in tables.items()}
+        return members
 
     def _propagated(
         self, scores: Floats, rows: Ints, targets: Floats, diffusion: Diffusion
@@ -139,15 +173,9 @@ class Members:
         return smooth(scores, diffusion.transitions, SCORE_DIFFUSION, held)
 
     @cached_property
-    def _steps(self) -> Steps:
+    def _tables(self) -> TableModels:
         assert self.graph.nodes.columns is not None
-        return Steps(self.graph.nodes.columns)
-
-
-def _centred(labels: Ints) -> Floats:
-    """One-hot targets, shifted so that a point far from all answers favours no class."""
-    classes = int(labels.max()) + 1
-    return np.asarray((labels[:, None] == np.arange(classes)) - np.float32(1 / classes))
+        return TableModels(self.graph.nodes.columns, self.seed)
 
 
 def _stratified(labels: Ints, limit: int) -> Ints:

@@ -4,7 +4,7 @@ import numpy as np
 
 from askless.base.arrays import Floats, Ints
 from askless.learners.protocol import Evidence
-from askless.models.hedge import blend
+from askless.models.hedge import SHARPNESS, blend
 from askless.schema.questions import UNKNOWN
 
 # How far each model is trusted before any answer.
@@ -19,6 +19,8 @@ PRIOR = {
     "localised": 0.15,
     "supplied": 4,
     "all": 0,  # no model, but the log-odds that they gave together
+    "network": 1,
+    "discriminant": 0.5,
 }
 CONTENDERS = 4
 WIDTH = CONTENDERS * (1 + len(PRIOR))
@@ -61,7 +63,10 @@ def lead(rival: str, weights: dict[str, float], evidence: Evidence) -> float:
 
 
 def _forecasts(names: list[str], evidence: Evidence) -> tuple[Floats, Ints, Floats]:
-    """Where all these models made one: their scores, the contender that won, and its relevance."""
+    """For each past question: these models' scores, the contender that won, and its relevance.
+
+    A model that did not exist yet counts as having agreed with the blend of the time.
+    """
     past = [batch for batch in evidence.past if batch.memos.shape[1]]
     memos = np.vstack([np.zeros((0, WIDTH), np.float32), *(_widened(b.memos) for b in past)])
     labels = np.concatenate([[], *(batch.labels for batch in past)])
@@ -69,7 +74,9 @@ def _forecasts(names: list[str], evidence: Evidence) -> tuple[Floats, Ints, Floa
     contenders = memos[:, :CONTENDERS]
     hits = (contenders == labels[:, None]) & (contenders != UNKNOWN)
     present = [list(PRIOR).index(name) for name in names]
-    scores = memos[:, CONTENDERS:].reshape(-1, CONTENDERS, len(PRIOR))[:, :, present]
+    every = memos[:, CONTENDERS:].reshape(-1, CONTENDERS, len(PRIOR))
+    scores, blended = every[:, :, present], every[:, :, [list(PRIOR).index("all")]]
+    scores = np.where(np.isnan(scores), blended / SHARPNESS, scores)
     scores[contenders == UNKNOWN] = -100
     useful = hits.any(axis=1) & ~np.isnan(scores).any(axis=(1, 2))
     relevance = np.minimum(1, seen[useful] / len(evidence.rows))

@@ -53,6 +53,11 @@ class PoolGraph:
     def __len__(self) -> int:
         return len(self.nodes)
 
+    def first(self, count: int) -> Anchored:
+        """A fair sample of the nodes."""
+        views = self.nodes[:count]
+        return Anchored(views, sparse.eye(len(views), len(self), dtype=np.float32, format="csr"))
+
     def anchor(self, rows: Ints) -> Anchored:
         """Rows of the pool."""
         nodes = self.node_of[rows]

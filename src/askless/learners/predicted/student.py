@@ -12,7 +12,7 @@ from askless.base.arrays import Floats, Ints, blocks
 from askless.base.randomness import stream
 from askless.features.encode import Views
 from askless.features.sample import Survey
-from askless.learners.ensemble.learner import _numerics
+from askless.learners.ensemble.learner import numerical
 from askless.learners.predicted.noise import Stack, fit_stack
 from askless.learners.predicted.student_models import Model, fit_models
 from askless.schema.questions import UNKNOWN
@@ -79,7 +79,7 @@ class Student:
 class CrossFit:
     """A student of some `rows` of a pool, whose forecasts of those rows are cross-fitted."""
 
-    @_numerics
+    @numerical
     def __init__(self, survey: Survey, rows: Ints, labels: Ints, seed: int) -> None:
         """Takes what `training_set` gives, with two classes or more."""
         order = np.argsort(rows)

@@ -16,7 +16,7 @@ from askless.base.arrays import Floats, Ints, Sparse, blocks
 from askless.base.progress import track
 from askless.features.encode import Views
 from askless.models.geometry import nearest
-from askless.models.kernel import TERM_WEIGHT, _overlaps, laplace
+from askless.models.kernel import TERM_WEIGHT, laplace, linear_kernel
 
 # The kernel is fitted twice: for many small classes, and for a few broad and noisy ones.
 KERNEL_RIDGES, LINEAR_RIDGE = (0.4, 4.0), 1.0
@@ -63,7 +63,7 @@ def _fit_expert(views: Views, targets: Floats) -> tuple[Expert, Floats]:
     gram = laplace(views.points, views.points)
     np.fill_diagonal(gram, 1)
     if views.terms is not None:
-        gram += TERM_WEIGHT * _overlaps(views.terms)
+        gram += TERM_WEIGHT * linear_kernel(views.terms)
     weights, residuals = np.empty((2, *targets.shape, len(KERNEL_RIDGES)), np.float32)
     for variant, ridge in enumerate(KERNEL_RIDGES):
         ridged = gram.copy()
