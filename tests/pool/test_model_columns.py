@@ -120,7 +120,11 @@ def test_a_pick_is_told_result_first_and_only_after_an_answer(cli, tmp_path):
         answer(job, truth)
         status = job.status()
     lines = str(status).splitlines()
-    assert (lines[1], lines[2][:10], lines[-1][:11]) == ("Pick: 'c'.", "Certified.", "Compactness")
+    assert (lines[1], lines[2][:10], lines[-1][:11]) == (
+        "Best model: 'c'.",
+        "Certified.",
+        "Compactness",
+    )
     assert lines[6].endswith(f" of {status.questions}")
     assert remarks(status) == [lines[1], lines[0], lines[-1]]
     assert cli("diagnose", file, "--predicted", "a,b,c,d")[0] == 0

@@ -273,15 +273,13 @@ def test_a_format_2_file_opens_whole_and_goes_on(tmp_path, name, questions, boun
     assert askless.label(rows, truth.get, path=path, **tighter).certificate.max_wrong < bound
 
 
-@pytest.mark.parametrize("reuse", [False, True])
-def test_a_reordering_that_was_accepted_is_the_order_from_then_on(path, reuse):
+def test_a_reordering_that_was_accepted_is_the_order_from_then_on(path):
     points, truth = np.repeat(np.arange(10.0), 2), np.tile([0, 1], 10)
-    truth = np.repeat([0, 1] * 5, 2) if reuse else truth
-    Job(points, path, max_error=0, reuse=reuse).close()
-    answer(Job(points[::-1], path, reuse=reuse), truth)
-    assert error(Job(points[::-1], path, reuse=reuse).result(), truth) == 0
+    Job(points, path, max_error=0).close()
+    answer(Job(points[::-1], path), truth)
+    assert error(Job(points[::-1], path).result(), truth) == 0
     with pytest.raises(JobFileError, match="could land on the wrong one"):
-        Job(points, path, reuse=reuse)
+        Job(points, path)
 
 
 def test_a_write_waits_for_the_disk_and_its_folder(path):

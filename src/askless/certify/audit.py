@@ -80,6 +80,13 @@ class Audit:
             memos=np.zeros((len(places), 0), np.float32),
         )
 
+    def contested(self) -> Ints:
+        """The rows whose one opinion contradicts a frozen label, their own or a copy's."""
+        sheet, rows = self._sheet, self.walk.rows
+        rows = rows[self.target.faults(self.walk.labels, sheet.answers[rows])]
+        rows = np.unique(sheet.sources[rows])
+        return np.asarray(rows[(sheet.answers[rows] >= 0) & (sheet.seconds[rows] == UNKNOWN)])
+
     def review(self, awaited: Ints = NO_ROWS) -> Review:
         """The `awaited` rows are to have a second opinion, and count for nothing until then.
 

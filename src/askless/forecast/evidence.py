@@ -1,30 +1,50 @@
 """What a learner is told of a job's answers."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from askless.base.arrays import Ints
+from askless.forecast.drift import changed_classes, has_drifted
+from askless.forecast.slips import suspicion
 from askless.learners.protocol import Evidence, Recollection, Votes
-from askless.schema.questions import ALONE, UNKNOWN
+from askless.schema.questions import ALONE, SKIPPED, UNKNOWN
+from askless.schema.records import Posed
 from askless.store.state import State
 
 
-def evidence_of(state: State) -> tuple[Evidence, Ints]:
-    """Also, per row, the class that the learner is to take it for."""
-    answers, (rows, labels) = state.answers.copy(), stale_answers(state)
-    holds = ~np.isin(labels, divided_classes(state))
+def evidence_of(state: State) -> tuple[Evidence, Ints, list[Posed]]:
+    """Also the class that the learner is to take each row for, and the forecasts that it made.
+
+    The rows of an earlier job, if any, are numbered after this one's.
+    """
+    answers, log, posed = state.answers.copy(), state.sheet.log(), state.posed
+    if state.options.opinions == 2:  # a likely slip teaches nothing until it is confirmed
+        suspect = suspicion(state)
+        answers[slips := suspect.rows[suspect.chances > 0.5]] = SKIPPED
+        log[(log[:, 1] == ALONE) & np.isin(log[:, 0], slips), 2] = SKIPPED
+    rows, labels = stale_answers(state)
+    divided = divided_classes(state)
+    if state.inherited is not None and not state.options.assume:
+        old, changed = state.classes.current(state.inherited.labels), changed_classes(state)
+        answers = np.append(answers, np.full(len(old), UNKNOWN))
+        places = np.flatnonzero(np.isin(old, state.live()) & ~np.isin(old, changed))[::-1]
+        rows, labels = np.append(len(state) + places, rows), np.append(old[places], labels)
+        recalled = [] if has_drifted(state) else state.recalled
+        posed = [*(replace(batch, rows=batch.rows + len(state)) for batch in recalled), *posed]
+    holds = ~np.isin(labels, divided)
     answers[rows[holds]] = labels[holds]
     hints = np.column_stack([rows, np.full(len(rows), ALONE), labels])[holds]
-    past = [Recollection(p.memos, answers[p.rows], p.seen, p.rows) for p in state.posed]
     evidence = Evidence(
-        np.vstack([hints, state.sheet.log()]),
-        past,
+        np.vstack([hints, log]),
+        [Recollection(p.memos, answers[p.rows], p.seen, p.rows) for p in posed],
         state.positive,
         state.sought is not None,
         state.pending,
         _names(state),
         _votes(state),
     )
-    return evidence, answers
+    return evidence, answers, [replace(p, labels=state.classes.current(p.labels)) for p in posed]
 
 
 def stale_answers(state: State) -> tuple[Ints, Ints]:

@@ -21,9 +21,8 @@ class Snapshot:
 
     def __init__(self, state: State, learner: Learner | None) -> None:
         self.sought, self.target = state.sought, target_for(state.sought)
-        self._learner, self._live, current = learner, state.live(), state.classes.current
-        self._posed = [replace(posed, labels=current(posed.labels)) for posed in state.posed]
-        self.evidence, self.answers = evidence_of(state)
+        self._learner, self._live = learner, state.live()
+        self.evidence, self.answers, self._posed = evidence_of(state)
 
     @cached_property
     def fit(self) -> Fit:
@@ -39,6 +38,11 @@ class Snapshot:
         commonest = np.bincount(labels).argmax() if len(labels) else UNKNOWN
         doubt = np.where(is_lapsed, np.float32(0.9), belief.doubt)
         return replace(belief, labels=np.where(is_lapsed, commonest, belief.labels), doubt=doubt)
+
+    def refuting(self) -> Ints:
+        """The rows whose labels, perhaps with some comparisons, refute the assumption."""
+        lines = self.evidence.log[list(self.fit.conflict)]
+        return np.asarray(lines[lines[:, 1] == ALONE, 0])
 
     def contradiction(self, name: Callable[[int], Hashable]) -> list[tuple[Hashable, ...]]:
         """The names of the rows in each of the answers that together refute the assumption."""

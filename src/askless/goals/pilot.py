@@ -63,7 +63,7 @@ class Pilot(Labelling):
     def view(self, budget: int | None = None) -> State:
         budget = self._end if budget is None else min(self._end, budget)
         return self.state.under(
-            certify=False, min_recall=None, compare=False, overlap=0, budget=budget
+            certify=False, min_recall=None, compare=False, opinions=1, overlap=0, budget=budget
         )
 
     def drawn(self) -> Ints:

@@ -69,6 +69,14 @@ class Goal(ABC):
         None if it is done, or must wait for open questions. With `is_shared`, others hold those.
         """
 
+    def examples(self, records: list[Record]) -> list[Record]:
+        """What a later job needs to learn from the answers, and from those that `records` ask."""
+        return []
+
+    def reclass(self) -> list[Record]:
+        """Drops what was worked out under the classes' old numbers."""
+        return self.open([])
+
     def prepare(self, held: Collection[int]) -> None:  # noqa: B027
         """May start on the next step in the background, as one question is handed out."""
 

@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
+from contextlib import closing
 from dataclasses import asdict, replace
 from functools import cached_property
 from itertools import islice
@@ -10,25 +11,22 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
-
 from askless.errors import InvalidAnswer, InvalidOption, JobFileError
 from askless.goals.protocol import Goal, Setting
 from askless.goals.registry import goal_for
-from askless.job import task
+from askless.job import answering, reclassing, task
 from askless.job.opening import Opening
 from askless.job.reconcile import Request, check_positive
 from askless.learners.ensemble.supplied import name_of
 from askless.results.overview import for_notebook
 from askless.results.result import Result
 from askless.results.status import Status, status
-from askless.schema import limits
-from askless.schema.labels import as_label, as_verdict
+from askless.schema.labels import as_label
 from askless.schema.options import NAMES, Options
-from askless.schema.questions import SKIPPED, Answer, Label, Question
-from askless.schema.records import Answered, Compared, Configured, Undone
-from askless.store.answers import ASKED, COPIED, NONE
-from askless.store.resolvers import GIVEN, NO_ANSWER, Entry
+from askless.schema.questions import SKIPPED, Answer, Disagreement, Label, Question
+from askless.schema.records import Configured, Undone
+from askless.store.answers import ASKED, NONE
+from askless.store.resolvers import NO_ANSWER, Entry
 from askless.store.state import State
 from askless.tables.table import Table
 
@@ -92,6 +90,8 @@ class Job:
     oracle, instructions, same_task
         Who answers ("people", "llm:MODEL", ...), and what they are told. A job refuses to resume
         with others, or with other columns shown, unless `same_task` says that its answers hold.
+    start_from
+        The file of an earlier job, whose classes, task and answers this new one begins with.
     retry_skipped
         Ask the skipped questions again.
     encoding
@@ -162,6 +162,7 @@ class Job:
         retry_skipped: bool = False,
         encoding: str | None = None,
         reuse: bool | None = None,
+        start_from: str | os.PathLike[str] | None = None,
         seed: int | None = None,
         read_only: bool = False,
         goal: Callable[[Setting], Goal] = goal_for,
@@ -180,19 +181,27 @@ class Job:
             if read_only:
                 self._state.detach()
             request = Request(votes, same_task, retry_skipped, read_only)
-            self.goal = Opening(self._state, goal, data, given, model, scheduler, request).goal()
+            earlier = None if start_from is None else Path(start_from)
+            opening = Opening(self._state, goal, data, given, model, scheduler, request, earlier)
+            self.goal = opening.goal()
         except BaseException:
             self._state.close()
             raise
         self._pool = self.goal.pool
 
-    def use_oracle(self, oracle: str, instructions: str | None = None) -> None:
-        """Names who answers from here on, with the same check of the task as on opening."""
+    def use_oracle(
+        self, oracle: str, instructions: str | None = None, *, reuse: bool = True
+    ) -> None:
+        """Names who answers from here on, with the same check of the task as on opening.
+
+        Without `reuse`, they see something that tells copies apart, such as each row's id.
+        """
         state = self._state
         told = instructions or self.options.instructions
         options = replace(self.options, oracle=oracle, instructions=told)
         options = task.with_task(state, options, self._pool.visible)
         list(task.check_task(state, options, same_task=self._same_task))
+        self._pool.reuse = self._pool.reuse and (reuse or bool(options.reuse))
         if options != self.options:
             state.record(Configured(asdict(options), state.source))
 
@@ -228,7 +237,7 @@ class Job:
         while not (numbers := list(islice(self._servable(held), count))):
             if not (records := self.goal.step(count, is_shared=bool(held))):
                 break
-            state.record(*records)
+            state.record(*records, *(self.goal.examples(records) if self.path else []))
         if count == 1:
             self.goal.prepare(held)
         return [self.question(number) for number in numbers]
@@ -283,23 +292,8 @@ class Job:
         A label's answer is its class. A comparison's is True if the first row is at least as
         positive as the second, else False. None skips the question. `by` names who answered.
         """
-        rows, state, sheet = self._rows_asked(question), self._state, self._state.sheet
-        # An answer whose part of the budget has gone to other questions counts as given.
-        is_closed = state.room <= 0 or bool(self.options.budget and question not in sheet.open)
-        is_late = is_closed and question not in sheet.told
-        if len(rows) == 1:
-            if question <= state.task_began and question not in sheet.asked_as.get(rows, ()):
-                raise InvalidAnswer(
-                    f"Question {question} is from before the classes changed. Ask for new ones."
-                )
-            self._answer(rows[0], as_label(answer), None if is_late else int(question), by)
-            return
-        verdict, standing = as_verdict(answer), sheet.standing(rows)
-        if standing.value != (SKIPPED if verdict is None else verdict) or by not in (
-            None,
-            standing.by,
-        ):
-            state.record(Compared(int(question), verdict, by, is_late))
+        self._rows_asked(question)
+        self._state.record(*answering.told(self._state, self._pool, int(question), answer, by))
 
     def skip(self, question: int, *, by: str | None = None) -> None:
         """Says that the question cannot be answered. A skipped row gets no label."""
@@ -309,76 +303,65 @@ class Job:
         """Gives or corrects the label of any row, by its id, without being asked."""
         if row not in self._rows_by_id:
             raise InvalidAnswer(f"No row has the id {row!r}.")
-        self._settle(self._rows_by_id[row], label, by)
+        self._state.record(
+            *answering.settled(self._state, self._pool, self._rows_by_id[row], label, by)
+        )
 
     def settle(self, question: int, label: object, *, by: str | None = None) -> None:
         """Decides the label of a question's row, whatever anyone has answered."""
         if len(rows := self._rows_asked(question)) == 2 or as_label(label) is None:
             self.tell(question, label, by=by)
         else:
-            self._settle(rows[0], label, by)
+            self._state.record(*answering.settled(self._state, self._pool, rows[0], label, by))
 
-    def _settle(self, row: int, label: object, by: str | None) -> None:
-        if (value := as_label(label)) is None:
-            raise InvalidAnswer(f"{label!r} is not a label. Give one, or leave the row alone.")
-        standing = self._state.sheet.standing((row,))
-        self._answer(row, value, standing.question, by, settles=True)
+    def answered_by(self, question: int) -> set[str | None]:
+        """Who has answered other questions about its row. A repeat is best given to another."""
+        opinions = self._state.sheet.opinions(self._rows_asked(question))
+        return {entry.by for entry in opinions if entry.question != question}
 
-    def _answer(
-        self,
-        row: int,
-        label: Label | None,
-        question: int | None,
-        by: str | None,
-        *,
-        settles: bool = False,
-    ) -> None:
-        """Every answer is kept, unless it is the same person's same answer again."""
-        sheet = self._state.sheet
-        code = SKIPPED if label is None else self._state.classes.find(label)
-        entries, standing = sheet.entries((row,)), sheet.standing((row,))
-        own = [
-            e
-            for e in entries
-            if e.question == question and by in (None, e.by) and e.origin != COPIED
-        ]
-        # A correction that came after the row was settled would otherwise change nothing.
-        settles = settles or (bool(own) and (standing.settles or standing.origin == GIVEN))
-        is_disputed = len({entry.value for entry in entries}) > 1
-        if own and own[-1].value == code:
-            is_in_force = standing.value == code and (standing.settles or not is_disputed)
-            if is_in_force or not (settles or self.options.opinions != 2):
-                return
-        if code is None and label is not None:
-            self._admit(label)
-        copies = []
-        if self._pool.reuse:
-            twins = np.flatnonzero(self._pool.twins == self._pool.twins[row])
-            is_free = np.isin(sheet.origins[twins], (NONE, COPIED)) & (twins != row)
-            copies = twins[is_free & (sheet.sources[twins] != row)].tolist()
-        self._state.record(Answered(question, row, label, copies, by, settles))
+    def disagreements(self) -> list[Disagreement]:
+        """The rows whose answers differ, and that nobody has settled, in the order of asking."""
+        state, found = self._state, []
+        for row, _ in state.sheet.answered_often():
+            said, standing = state.sheet.opinions((row,)), state.sheet.standing((row,))
+            is_settled = standing.settles or standing.origin != ASKED or standing.value == SKIPPED
+            if len({entry.value for entry in said} - {SKIPPED}) > 1 and not is_settled:
+                answers = tuple(self._as_answer(entry.question or 0, entry) for entry in said)
+                label = state.classes.labels[standing.value]
+                found.append(Disagreement(answers[0].question, answers, label))
+        return sorted(found, key=lambda each: each.question.id)
 
-    def _admit(self, label: Label) -> None:
-        """Checks a new class."""
-        classes, sheet = self._state.classes, self._state.sheet
-        others = 0 if self.options.is_free_text else len(classes.labels)
-        reason = limits.objection(label, others)
-        if others >= limits.UNREPEATED:
-            said = sheet.answers[(sheet.origins == ASKED) & (sheet.answers >= 0)]
-            reason = reason or limits.never_repeating(len(said) + 1, len(np.unique(said)) + 1)
-        if reason:
-            raise InvalidAnswer(f"{reason} The answers before this one are kept.")
-        if alike := classes.resembling(str(label)):
-            log.warning(
-                "%r is a new class beside %r. If it is not, correct the answer.", label, alike
-            )
+    def rename(self, old: Label, new: Label, *, by: str | None = None) -> None:
+        """Gives a class another name, and so merges it with any class of that name."""
+        self._state.record(*reclassing.renamed(self._state, old, new, by))
+        self._state.record(*self.goal.reclass())
+
+    def split(self, label: Label) -> None:
+        """Retires a class, and asks about its rows again. Its parts arrive in the answers.
+
+        This takes a new audit, and cannot be undone but by merging the parts.
+        """
+        self._state.record(reclassing.split(self._state, label))
+        self._state.record(*self.goal.reclass())
+
+    def split_cost(self, label: Label) -> int:
+        """A forecast of the questions that `split` would add."""
+        return reclassing.split_cost(self._state, label)
+
+    def orphaned(self) -> tuple[Label, Label] | None:
+        """If a correction has just taken a class's last answer: the `rename` that may be meant."""
+        return reclassing.orphaned(self._state)
 
     def undo(self, *, by: str | None = None) -> bool:
-        """Takes back the last answer, skip or correction, of anyone or `by`. False if none."""
-        if not self._state.latest(by):
-            return False
-        self._state.record(Undone(by))
-        return True
+        """Takes back the last answer, correction or renaming, of anyone or `by`. False if none."""
+        state = self._state
+        for place in state.latest(by):
+            reclassing.check_undo(state, place)
+            is_renaming = state.undoable[place].rename is not None
+            state.record(Undone(by))
+            state.record(*(self.goal.reclass() if is_renaming else []))
+            return True
+        return False
 
     def status(self) -> Status:
         return status(self._state, self.goal.summary())
@@ -435,6 +418,8 @@ class Job:
         if Path(path).exists():
             raise JobFileError(f"{path} exists already, and is never overwritten. Choose another.")
         self._state.journal.copy_to(Path(path))
+        with closing(State(Path(path))) as copy:
+            copy.record(*self.goal.examples([]))
 
     def _rows_asked(self, question: object) -> tuple[int, ...]:
         questions = self._state.sheet.questions

@@ -12,6 +12,7 @@ import polars as pl
 from askless.errors import AsklessError, InvalidData, InvalidOption, JobFileError
 from askless.goals.protocol import Goal, Setting
 from askless.job import reconcile
+from askless.job.inheriting import inherit
 from askless.schema import limits
 from askless.schema.options import Options, resolve
 from askless.schema.records import Record, Reread
@@ -49,9 +50,11 @@ class Opening:
     model: Any
     scheduler: str | None
     request: reconcile.Request
+    start_from: Path | None
 
     def goal(self) -> Goal:
         table = read_rows(self.data, self.state, self.given["encoding"], self.scheduler)
+        inherited = self._inherit(table)
         try:
             goal, records = self._on(table)
         except (JobFileError, InvalidOption):
@@ -61,9 +64,24 @@ class Opening:
         with ExitStack() as stack:
             stack.enter_context(closing(goal))
             self.state.journal.check_writable()
-            self.state.record(*records)
+            self.state.record(*records, applied=inherited)
             stack.pop_all()
         return goal
+
+    def _inherit(self, table: Table) -> list[Record]:
+        """The same call resumes a job that started from another, which need no longer exist."""
+        if self.start_from is None or self.state.inherited is not None:
+            return []
+        if len(self.state):
+            raise InvalidOption(
+                f"{self.state.path} has begun already, so it cannot start from {self.start_from}. "
+                "Name a new job file for the new rows."
+            )
+        records, given = inherit(self.start_from, self.given, table.frame.columns)
+        self.given.update(given)
+        for record in records:
+            self.state.apply(record)
+        return records
 
     def _made(self, table: Table) -> Goal:
         state = self.state

@@ -40,12 +40,16 @@ def check_task(state: State, options: Options, *, same_task: bool) -> Iterator[R
     _refuse_dropped_classes(state, options)
     if same_task:
         return
-    if change := next(_changes(state, options), None):
+    # A split is the user's word that the task changes in that class alone.
+    is_just_split = (
+        state.retired and state.task_began and state.task_began >= max(state.sheet.told, default=0)
+    )
+    if change := next(_changes(state, options, is_split=bool(is_just_split)), None):
         raise InvalidOption(f"{change} {WAYS_OUT}")
     on_offer = set(state.offered())
     added = [c for c in options.classes or [] if state.classes.find(c) not in on_offer]
     added = [c for c in added if c not in (state.options.classes or [])]
-    is_splitting = state.retired and not state.claims  # these are the parts of the retired class
+    is_splitting = state.retired and state.stale and not state.claims  # these are its parts
     if added and not is_splitting:
         log.warning(
             "The class %s was not on offer for the answers so far. They still train the models, "
@@ -55,9 +59,12 @@ def check_task(state: State, options: Options, *, same_task: bool) -> Iterator[R
         yield Reopened(np.flatnonzero(state.sheet.origins == ASKED), added=added)
 
 
-def _changes(state: State, new: Options) -> Iterator[str]:
+def _changes(state: State, new: Options, *, is_split: bool) -> Iterator[str]:
     old = state.options
-    if new.oracle is not None and (before := _other_oracle(state, new.oracle)):
+    if is_split:
+        old = replace(old, instructions=new.instructions, classes=None)
+    is_refined = is_split and _program(old.oracle) == _program(new.oracle)
+    if new.oracle is not None and not is_refined and (before := _other_oracle(state, new.oracle)):
         yield (
             f"This job's answers are those of {before}, and its certificate cannot also be about "
             f"{new.oracle}. To use one as a cheap guide for the other, start a job with --helper."
@@ -82,6 +89,11 @@ def _changes(state: State, new: Options) -> Iterator[str]:
     is_compared = (state.sheet.log()[:, 1] != ALONE).any()
     if is_compared and state.under(positive=new.positive).positive != state.positive:
         yield f"This job's comparisons are about the class {old.positive!r}, not {new.positive!r}."
+
+
+def _program(oracle: str | None) -> str:
+    """The oracle but for a command's arguments, or the column that a simulation reads."""
+    return "column" if (oracle or "").startswith("column:") else (oracle or "").partition("#")[0]
 
 
 def _words(text: str | None) -> list[str]:

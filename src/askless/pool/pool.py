@@ -275,6 +275,13 @@ class Pool:
         return self._alike(self._used)
 
     @property
+    def learned_from(self) -> list[str]:
+        return list(dict.fromkeys([*(self._options.features or self.content), *self._advice]))
+
+    def take(self, rows: Ints) -> Table:
+        return self._reader.take(self.positions[rows])
+
+    @property
     def _used(self) -> list[str]:
         return [column.name for column in self.columns if column.is_used]
 

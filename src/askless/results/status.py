@@ -1,6 +1,7 @@
 """Where a job stands, read from its journal alone."""
 
-from dataclasses import asdict, dataclass, replace
+from collections import Counter
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from askless.certify.certificate import Certificate
 from askless.certify.claims import is_checked
 from askless.goals.registry import summary_of
 from askless.goals.summary import Findings, Listing, Summary
+from askless.results.agreement import Agreement, agreement
 from askless.schema.questions import SKIPPED, UNKNOWN, Label
 from askless.store.answers import GIVEN
 from askless.store.state import State
@@ -61,6 +63,9 @@ class Status(WithFindings):
     helper_questions: int = 0
     cost: float = 0.0
     warnings: tuple[str, ...] = ()
+    agreement: Agreement | None = None
+    #: How many answers each name has given.
+    people: dict[str, int] = field(default_factory=dict)
 
     @property
     def is_certified(self) -> bool:
@@ -124,7 +129,8 @@ class Status(WithFindings):
         return lines
 
     def footnotes(self) -> list[str]:
-        return (self.findings or Findings()).remarks()
+        agreed = self.agreement.lines() if self.agreement else []
+        return [*agreed, *(self.findings or Findings()).remarks()]
 
     @property
     def _is_spent(self) -> bool:
@@ -159,5 +165,9 @@ def status(state: State, summary: Summary | None = None) -> Status:
         error_range=(low, high) if unknown and low is not None and high is not None else None,
         helper_questions=helped,
         cost=told + helped * options.helper_cost,
+        agreement=agreement(state),
+        people=dict(
+            Counter(change.by for change in state.undoable if change.by and change.entries)
+        ),
         warnings=tuple(summary.warnings),
     )

@@ -95,11 +95,17 @@ class Classes:
 
     def unrename(self) -> None:
         """Takes back the last renaming."""
-        renames, self._renames, self.merged = self._renames, [], {}
-        for rename, name in reversed(renames):
-            self.labels[rename.code] = name
-        for rename, _ in renames[:-1]:
+        renames = [rename for rename, _ in self._renames[:-1]]
+        self.labels[:], self._renames, self.merged = self.history()[0], [], {}
+        for rename in renames:
             self.rename(rename)
+
+    def history(self) -> tuple[list[Label], list[tuple[int, int, Label]]]:
+        """The names before any renaming, and each renaming since."""
+        names = list(self.labels)
+        for rename, name in reversed(self._renames):
+            names[rename.code] = name
+        return names, [(rename.code, rename.into, rename.name) for rename, _ in self._renames]
 
     def respell(self, answered: Ints) -> None:
         """Gives the classes that only a model has named the type of the oracle's answers."""

@@ -33,3 +33,12 @@ class Answer:
     question: Question
     value: Label | None
     by: str | None
+
+
+@dataclass(frozen=True)
+class Disagreement:
+    """A row's differing answers, the first question about it, and the label that stands."""
+
+    question: Question
+    answers: tuple[Answer, ...]
+    label: Label

@@ -92,6 +92,38 @@ class Posed(Forecast):
 
 
 @dataclass(frozen=True)
+class Kept:
+    """The cells that the models learn from, of rows that were asked or given, for `start_from`."""
+
+    rows: Ints
+    form: str
+    cells: Ints
+
+
+@dataclass(frozen=True)
+class Inherited:
+    """The first record of a job that starts from another: its classes, and its answered rows.
+
+    `names` and `renames` rebuild the classes under the same numbers. `labels` go with the `cells`.
+    """
+
+    names: list[Label]
+    renames: list[tuple[int, int, Label]]
+    retired: list[int]
+    offered: list[int]
+    #: The share of its labels that the earlier job estimated to be wrong.
+    error: float
+    labels: Ints
+    form: str
+    cells: Ints
+
+
+@dataclass(frozen=True)
+class Recalled(Posed):
+    """What an earlier job expected of some of the `Inherited` rows. They are not asked again."""
+
+
+@dataclass(frozen=True)
 class Proposed:
     """Questions with no forecast, numbered on from the last: each one row, or two to compare."""
 
@@ -299,6 +331,9 @@ Record: TypeAlias = (
     Configured
     | RowsAdded
     | Moved
+    | Kept
+    | Inherited
+    | Recalled
     | Reread
     | Repeated
     | Helped

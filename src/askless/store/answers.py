@@ -132,6 +132,12 @@ class Sheet:
     def opinions(self, rows: Rows) -> list[Entry]:
         return opinions(self.entries(rows))
 
+    def answered_often(self) -> list[tuple[int, list[Entry]]]:
+        """The rows with several answers, or with one that settles them."""
+        stacks = self._stacks.items()
+        often = (r for r, stack in stacks if len(stack) > 1 or (stack and stack[0].settles))
+        return [(rows[0], self.entries(rows)) for rows in often if len(rows) == 1]
+
     def standing(self, rows: Rows) -> Entry:
         return self._resolved(rows)[0]
 

@@ -13,7 +13,7 @@ import numpy as np
 from askless.base.arrays import Hashes, Ints
 from askless.errors import JobFileError
 from askless.schema import records
-from askless.schema.classes import Classes
+from askless.schema.classes import Classes, Rename
 from askless.schema.options import Options
 from askless.schema.questions import SKIPPED, UNKNOWN, Label
 from askless.schema.records import Record
@@ -50,6 +50,9 @@ class State:
         self.undoable: list[Change] = []
         #: The rows of every answer given or taken back, in order; () for any other change to them.
         self.changed: list[tuple[int, ...]] = []
+        self.kept: list[records.Kept] = []
+        self.inherited: records.Inherited | None = None
+        self.recalled: list[records.Posed] = []
         self.helped: list[records.Helped] = []
         #: The classes that models have named, those that were split, and those added to the task.
         self.foreseen: list[int] = []
@@ -82,9 +85,10 @@ class State:
     def __len__(self) -> int:
         return len(self.contents)
 
-    def record(self, *new: Record) -> None:
+    def record(self, *new: Record, applied: Sequence[Record] = ()) -> None:
+        """Writes all or nothing. The `applied` records go first, and the state has them already."""
         if new:
-            self.journal.append(new)
+            self.journal.append([*applied, *new])
         for record in new:
             self.apply(record)
 
@@ -160,7 +164,9 @@ class State:
         """The classes that are declared, then the others that an answer has."""
         declared = [*(self.options.classes or []), *(self.entry.classes if self.entry else [])]
         codes = [code for code in map(self.classes.find, declared) if code is not None]
-        codes += self.classes.current(np.array(sorted(set(self.stale.values())), int)).tolist()
+        inherited = self.inherited.offered if self.inherited and not declared else []
+        earlier = [*inherited, *sorted(set(self.stale.values()))]
+        codes += self.classes.current(np.array(earlier, int)).tolist()
         answered = np.flatnonzero(np.bincount(self.answers[self.answers >= 0])).tolist()
         return list(dict.fromkeys([c for c in codes if c not in self.retired] + answered))
 
@@ -201,6 +207,16 @@ class State:
                 self.foreseen = list({*self.foreseen, *map(self.classes.add, named)})
             case records.Voted():
                 sheet.add_votes(record.pairs)
+            case records.Kept():
+                self.kept.append(record)
+            case records.Inherited():
+                self.inherited, self.retired = record, list(record.retired)
+                for label in record.names:
+                    self.classes.add(label)
+                for fields in record.renames:
+                    self.classes.rename(Rename(*fields))
+            case records.Recalled():
+                self.recalled.append(record)
             case records.Posed():
                 self.posed.append(record)
                 for row, label in zip(record.rows.tolist(), record.labels.tolist(), strict=True):

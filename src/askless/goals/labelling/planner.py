@@ -8,10 +8,12 @@ import numpy as np
 from askless.base.arrays import Floats, Ints
 from askless.base.randomness import stream
 from askless.certify import sample
-from askless.certify.audit import Audit, share_of_delta
+from askless.certify.audit import NO_ROWS, Audit, share_of_delta
 from askless.certify.claims import audit_in_force, is_checked
 from askless.forecast import pacing
+from askless.forecast.slips import suspicion
 from askless.forecast.snapshot import Snapshot
+from askless.goals.labelling.repeats import Repeats, repeats
 from askless.goals.labelling.revision import to_ask_again
 from askless.learners.protocol import Belief, Theory
 from askless.pool.pool import Pool
@@ -27,12 +29,31 @@ LIKE_RISK = 2.0  # rows whose risks are within this factor may share a block
 
 def next_step(state: State, pool: Pool, snapshot: Snapshot, wanted: int) -> list[Record]:
     """The records that take a job one step on; none when only open questions are left."""
-    audit, pending = audit_in_force(state), state.pending
+    audit = audit_in_force(state)
     if state.unspent <= 0:
         return _last_estimate(state, snapshot, audit)
-    caught = 0
+    again = repeats(state, audit, snapshot.refuting() if state.options.assume else NO_ROWS)
+    room, budget = state.unspent, state.options.budget
+    if budget is not None and audit is None and state.options.certify:
+        room -= sample.reserve(budget)
+    if ripe := again.posed(room):
+        # Whoever takes many questions at once, as in a file, gets the new ones with them.
+        with_them = state.without(())
+        with_them.apply(ripe[0])
+        has_room = wanted > 1 and with_them.unspent > 0 and not state.options.assume
+        return ripe + (
+            _new_step(with_them, pool, snapshot, audit, wanted, again) if has_room else []
+        )
+    records = _new_step(state, pool, snapshot, audit, wanted, again)
+    return records or ([] if state.open else again.posed(state.unspent, unripe=True))
+
+
+def _new_step(
+    state: State, pool: Pool, snapshot: Snapshot, audit: Audit | None, wanted: int, again: Repeats
+) -> list[Record]:
+    caught, pending = 0, state.pending
     if audit is not None:
-        review = audit.review()
+        review = audit.review(again.awaited)
         if len(due := review.due[~np.isin(audit.walk.rows[review.due], pending)]):
             return [audit.questions(due[: state.unspent])]
         caught = review.caught
@@ -130,8 +151,10 @@ class _Step:
         return self._learn(plan.left, room)
 
     def _revise(self) -> list[Record]:
-        """After the task has changed: looks for the new classes, and asks old answers again."""
+        """Where answers are to an earlier task: checks at random, and asks some of them again."""
         state = self.state
+        if state.inherited and not state.sheet.questions and self.seen:
+            return self._spot_check(min(SPOT_CHECKS, self._spare()), None)
         if not state.stale or self.audit is not None:
             return []
         if state.added and len(state.sheet.questions) == state.task_began:
@@ -175,12 +198,22 @@ class _Step:
                 rates, worst = pacing.build_ladder(
                     self.prospect, plan.delay, allowed(0), claim.delta
                 )
-                if min(worst, len(self.free)) <= room:
+                if min(worst, len(self.free)) <= room - self._for_repeats(room):
                     claim = replace(claim, allowed=allowed(0), rates=rates.tolist())
                     return [claim, *self._walk(rates, left)]
         if spare > 0:
             return self._learn(left, spare)
-        return [replace(claim, size=room), self._freeze(1.0), self._estimate(room)]
+        return [
+            replace(claim, size=room - self._for_repeats(room)),
+            self._freeze(1.0),
+            self._estimate(room),
+        ]
+
+    def _for_repeats(self, room: int) -> int:
+        """Of a budget, what an audit's second opinions may take: those on slips, and on errors."""
+        if self.options.opinions != 2 or self.options.budget is None or len(self.free) <= room:
+            return 0
+        return int(room * min(0.25, 2 * suspicion(self.state).rate))
 
     def _draft_claim(self) -> Claimed:
         state, options = self.state, self.options
@@ -227,6 +260,7 @@ class _Step:
         records: list[Record] = [self._posed(proposal.rows, "learn", proposal.memos)]
         asked = self.state.sheet.asked_as
         fresh = [[a, b] for a, b in proposal.pairs if (a, b) not in asked and (b, a) not in asked]
+        fresh = [pair for pair in fresh if max(pair) < len(self.state)]  # not an earlier job's rows
         if pairs := fresh[: most - len(proposal.rows)]:
             records.append(Proposed(pairs, "learn"))
         return [*records, self._estimate(left)]
