@@ -66,7 +66,7 @@ def test_a_merge_that_others_have_relied_on_stays():
     job.tell(third.id, "b", by="desk 2")
     with pytest.raises(InvalidAnswer, match="cannot be taken back"):
         job.undo(by="desk 1")
-    with pytest.raises(InvalidOption, match="no class 'z'. Its classes: 'b'"):
+    with pytest.raises(InvalidOption, match=r"no class 'z'. Its classes: 'b'"):
         job.rename("z", "b")
 
 
@@ -150,7 +150,10 @@ def test_a_job_cannot_start_from_other_rows_or_twice(path, tmp_path):
 
 
 def test_appended_rows_leave_the_delivered_labels_as_they_were(path):
-    before = askless.label(POINTS[:300], FINE.__getitem__, path=path, max_error=0.1)
-    after = askless.label(POINTS, FINE.__getitem__, path=path)
-    assert after.labels[:300].tolist() == before.labels.tolist()
-    assert (after.certificate.rows, after.certificate.confidence) == (600, 0.95)
+    points, truth = blobs(600, spread=1.4)
+    before = askless.label(points[:300], truth.__getitem__, path=path, max_error=0.2)
+    after = askless.label(points, truth.__getitem__, path=path)
+    changed = after.labels[:300] != before.labels
+    assert set(after.source[:300][changed]) == {"asked"}
+    assert f"have changed {changed.sum()} earlier label" in str(after.status)
+    assert after.certificate.rows == 600

@@ -75,7 +75,7 @@ def test_every_persons_answer_is_kept_until_one_settles(tmp_path):
 
 
 def test_alpha_is_krippendorffs():
-    job = Job(np.arange(10.0), certify=False, overlap=0.01)
+    job = Job(np.arange(100.0), certify=False, overlap=0.01)
     for question, a, b in zip(job.ask(10), "0100000010", "1110010000", strict=True):
         job.tell(question.id, a, by="desk 1")
         job.tell(question.id, b, by="desk 2")

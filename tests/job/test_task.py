@@ -64,7 +64,7 @@ def test_answered_classes_cannot_be_dropped_but_one_that_the_oracle_brought_is_w
 
 def test_a_class_that_was_not_on_offer_starts_a_new_claim_over_the_old_answers_too(path):
     points, truth = blobs(500)
-    askless.label(points, lambda row: min(truth[row], 1), path=path, classes=[0, 1])
+    askless.label(points, lambda row: min(truth[row], 1), path=path, classes=[0, 1], max_error=0.1)
     with Job(points, path, classes=[0, 1, 2]) as job:
         assert job.result().certificate is None
         assert "asked" not in job.result().source
@@ -72,7 +72,7 @@ def test_a_class_that_was_not_on_offer_starts_a_new_claim_over_the_old_answers_t
         result = job.result()
     assert error(result, truth) <= result.certificate.max_error
     assert result.certificate.confidence == 0.95
-    assert result.questions < 300
+    assert result.questions < 200
 
 
 def test_no_label_has_a_class_whose_last_answer_was_corrected():
@@ -172,7 +172,9 @@ def test_skipped_rows_are_no_success_and_can_be_asked_again(path):
 
 def test_a_late_comparison_cannot_pass_the_budget(path):
     points = np.random.default_rng(0).normal(size=(200, 2))
-    with Job(points, path, assume="halfspace", compare=True) as job:
+    with Job(
+        points, path, assume="halfspace", compare=True, compare_cost=0.1, certify=False
+    ) as job:
         while len((question := job.ask()[0]).rows) == 1:
             job.tell(question.id, points[question.rows[0], 0] > 0)
         spent = job.status().questions

@@ -24,9 +24,16 @@ def evidence_of(state: State) -> tuple[Evidence, Ints, list[Posed]]:
         answers[slips := suspect.rows[suspect.chances > 0.5]] = SKIPPED
         log[(log[:, 1] == ALONE) & np.isin(log[:, 0], slips), 2] = SKIPPED
     rows, labels = stale_answers(state)
-    divided = divided_classes(state)
+    divided, current = divided_classes(state), state.classes.current
+    if divided:  # forecasts about these classes, or their rows, were made for another task
+        outdated = [row for row, label in state.stale.items() if label in divided]
+        early, late = posed[: state.posed_before], posed[state.posed_before :]
+        posed = [
+            p.only(~np.isin(current(p.labels), divided) & ~np.isin(p.rows, outdated)) for p in early
+        ]
+        posed += late
     if state.inherited is not None and not state.options.assume:
-        old, changed = state.classes.current(state.inherited.labels), changed_classes(state)
+        old, changed = current(state.inherited.labels), changed_classes(state)
         answers = np.append(answers, np.full(len(old), UNKNOWN))
         places = np.flatnonzero(np.isin(old, state.live()) & ~np.isin(old, changed))[::-1]
         rows, labels = np.append(len(state) + places, rows), np.append(old[places], labels)
@@ -44,7 +51,7 @@ def evidence_of(state: State) -> tuple[Evidence, Ints, list[Posed]]:
         _names(state),
         _votes(state),
     )
-    return evidence, answers, [replace(p, labels=state.classes.current(p.labels)) for p in posed]
+    return evidence, answers, [replace(p, labels=current(p.labels)) for p in posed]
 
 
 def stale_answers(state: State) -> tuple[Ints, Ints]:

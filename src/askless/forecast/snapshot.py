@@ -23,6 +23,11 @@ class Snapshot:
         self.sought, self.target = state.sought, target_for(state.sought)
         self._learner, self._live = learner, state.live()
         self.evidence, self.answers, self._posed = evidence_of(state)
+        self._delivered: Ints | None = None
+        if state.delivered is not None:
+            rows, labels = state.delivered
+            self._delivered = np.full(len(state), UNKNOWN, np.int32)
+            self._delivered[rows] = state.classes.current(labels)
 
     @cached_property
     def fit(self) -> Fit:
@@ -30,8 +35,13 @@ class Snapshot:
         return self._learner.fit(self.evidence)
 
     def judge(self, rows: Ints) -> Belief:
-        """The fit's belief, but with no class that is merged away or retired."""
+        """The fit's belief, but labels that were delivered stay, and no class has lapsed."""
         belief, labels = self.fit.judge(rows), self.evidence.labels
+        if self._delivered is not None:
+            old = self._delivered[rows]
+            stays = np.isin(old, self._live) & (old != belief.labels)
+            doubt = np.where(stays, np.maximum(belief.doubt, 1 - belief.doubt), belief.doubt)
+            belief = replace(belief, labels=np.where(stays, old, belief.labels), doubt=doubt)
         is_lapsed = (belief.labels >= 0) & ~np.isin(belief.labels, self._live, kind="table")
         if not is_lapsed.any():
             return belief

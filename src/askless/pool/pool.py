@@ -74,7 +74,7 @@ class Pool:
             for name in names:
                 table.column(name, option)
         chosen = named.pop("features")
-        hidden = set(RESULT_COLUMNS).union(*named.values())
+        hidden = {*RESULT_COLUMNS, "askless_doubt"}.union(*named.values())
         if clash := sorted(hidden.intersection(chosen)):
             raise InvalidOption(
                 f"The column {clash[0]!r} holds labels or is ignored, so it cannot be a feature."

@@ -58,9 +58,11 @@ class State:
         self.foreseen: list[int] = []
         self.retired: list[int] = []
         self.added: list[int] = []
-        #: The answers from before the task changed, and how many questions there had been by then.
+        #: The answers from before the task changed, and the questions and batches until then.
         self.stale: dict[int, int] = {}
-        self.task_began = 0
+        self.task_began = self.posed_before = 0
+        #: The unasked rows and their labels, as they stood when rows were added to a whole audit.
+        self.delivered: tuple[Ints, Ints] | None = None
         #: The number of the last claim, of any task; and the merges that it was made under.
         self.last_claim = 0
         self.merged_at_claim: dict[int, int] = {}
@@ -186,7 +188,9 @@ class State:
             self.ranking = None
         match record:
             case records.Configured():
+                goal = self.options.goal()
                 self.options, self.source = Options(**record.options), record.source
+                self.delivered = self.delivered if goal == self.options.goal() else None
                 for label in self.options.classes or []:
                     self.classes.add(label)
                 self.predates_tasks |= "oracle" not in record.options
@@ -281,6 +285,13 @@ class State:
 
     def _add_rows(self, record: records.RowsAdded) -> None:
         before, count = len(self), len(record.contents)
+        labels = np.full(before, UNKNOWN)
+        for block in self.frozen:
+            labels[block.rows] = block.labels
+        unasked = np.flatnonzero(self.answers == UNKNOWN)
+        is_same_goal = self.claims and self.claims[-1].goal == self.options.goal()
+        if is_same_goal and (labels[unasked] != UNKNOWN).all():
+            self.delivered = unasked, labels[unasked]
         if record.ids is None and isinstance(self.ids, range):
             self.ids = range(before + count)
         else:
@@ -356,14 +367,10 @@ class State:
         self.claims, self.frozen, self.surveys = [], [], []
         self.stake = self.candidate = None
         self.estimate, self.task_began = records.Estimated(None, None), len(sheet.questions)
+        self.posed_before, self.delivered = len(self.posed), None
         self.undoable = [change for change in self.undoable if change.rename is None]
         self.added += map(self.classes.add, record.added or [])
         for number in list(sheet.open):
             sheet.withdraw(number)
         if record.split is not None:
-            self.retired.append(split := self.classes.add(record.split))
-            current = self.classes.current
-            self.posed = [
-                posed.only(~np.isin(posed.rows, record.rows) & (current(posed.labels) != split))
-                for posed in self.posed
-            ]
+            self.retired.append(self.classes.add(record.split))

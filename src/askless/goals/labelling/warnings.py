@@ -8,6 +8,17 @@ from askless.schema.questions import UNKNOWN
 from askless.store.state import State
 
 
+def changed_labels(state: State) -> list[str]:
+    if state.delivered is None:
+        return []
+    rows, labels = state.delivered
+    answers = state.answers[rows]
+    count = int(((answers != UNKNOWN) & (answers != state.classes.current(labels))).sum())
+    return [
+        f"Since rows were added, answers have changed {counted(count, 'earlier label')}."
+    ] * bool(count)
+
+
 def warnings(state: State) -> list[str]:
     if has_drifted(state):
         return ["The rows or labels have drifted from the earlier job's, so this one learns more."]
