@@ -4,6 +4,7 @@ from collections import Counter
 
 from askless.base.display import Html, table, tag
 from askless.base.text import printable
+from askless.results.shares import share_column
 from askless.results.status import Status
 from askless.results.tally import Tally
 
@@ -33,8 +34,14 @@ def for_notebook(status: Status, rule: str | None = None, tally: Tally | None = 
     if listing := status.listing():
         parts += [table(listing.header, listing.rows, style=spaced), tag("div", listing.caption)]
     elif tally and tally.classes:
-        body = ([name, *tally.line(rows)] for name, rows in _largest(tally))
-        parts.append(table(["class", "rows", *tally.sources], body, style=spaced))
+        shares, caption = share_column(tally, status.certificate)
+        header = ["class", "rows", *tally.sources, *["true share"] * bool(shares)]
+        named = {str(label): share for label, share in shares.items()}
+        body = (
+            [name, *tally.line(rows), *[named.get(str(name), "")] * bool(shares)]
+            for name, rows in _largest(tally)
+        )
+        parts += [table(header, body, style=spaced), tag("div", caption)]
     parts += [tag("div", remark) for remark in (tally.remarks() if tally else [])]
     style = "border-left: 3px solid #8888; padding-left: 0.8em; line-height: 1.5"
     # A notebook would otherwise typeset whatever stands between two dollar signs.

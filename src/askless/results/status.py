@@ -119,7 +119,7 @@ class Status(WithFindings):
 
     def caveats(self) -> list[str]:
         lines = list(self.warnings)
-        if self.given == self.rows:
+        if self.given == self.rows and self.certificate is None:
             lines.append(
                 "Every label was given, so nothing was checked. To check them, name their column "
                 "as predicted, not as known."

@@ -307,7 +307,8 @@ class Drawn:
 
     Each draw's chance was its entry of `weights`, over what was left of the `mass` of all weights.
     The rows that are `known` have left the draws since the last round. The forecast gave the draws
-    their `chances` of each class, and `moments` sums it up over all rows that could be drawn.
+    their `chances` of each class, and `moments` sums it up over all rows that could be drawn, with
+    the claim's `labels` taken for the class numbers `codes`.
     `horizon` draws were planned from here on, to reach `margin`; with `is_final`, none follow.
     The learner, after `seen` answers, gave the rows these `contenders` and `log_chances`.
     """
@@ -319,6 +320,7 @@ class Drawn:
     known: Ints
     chances: Floats
     moments: Floats
+    codes: Ints
     horizon: int
     margin: float
     is_final: bool

@@ -262,7 +262,7 @@ class State:
                 if self.told:
                     self.curve.append((self.told, 1 - float(record.chances[record.best])))
             case records.Surveyed():
-                self.surveys.append(Survey(record, list(map(self.classes.add, record.labels)), []))
+                self.surveys.append(Survey(record, []))
             case records.Drawn():
                 self.surveys[-1].rounds.append(record)
             case records.Frozen():

@@ -5,7 +5,6 @@ group. It is fitted to forecasts that were made before their answers. Where the 
 nothing, it falls back to each group's class frequencies, and the draws to a plain sample.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,13 +14,16 @@ from scipy.special import log_softmax, softmax
 from askless.base.arrays import Floats, Ints
 from askless.learners.protocol import Contenders
 from askless.schema.questions import UNKNOWN
-from askless.schema.records import Drawn
+from askless.store.state import State
 
 # The prior mean and spread of the weights of a contender's log chance, its chance, and a constant.
 SLOPES, SLOPE_SPREADS = np.array([0.7, 0.0, 0.0]), np.array([0.4, 1.5, 1.0])
 CLASS_SPREAD, GROUP_SPREAD = 1.0, 0.5
 # After n answers, a class that the learner rules out is still given a chance of about this over n.
 RULED_OUT = 0.3
+# Bets on too sure a forecast lose much, and those on too humble a one little. So after n answers,
+# a share (HUMILITY / (n + HUMILITY)) ** 2 of each forecast is spread evenly over the classes.
+HUMILITY = 20
 
 
 def no_contenders(rows: int) -> Contenders:
@@ -42,7 +44,10 @@ class Calibration:
         rows, places = np.nonzero(contenders.classes >= 0)
         scores = _features(contenders, self.seen)[rows, places] @ self.slopes
         odds[rows, contenders.classes[rows, places]] *= np.exp(scores)
-        return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+        even = (HUMILITY / (self.seen + HUMILITY)) ** 2
+        return np.asarray(
+            odds * ((1 - even) / odds.sum(axis=1, keepdims=True)) + even / odds.shape[1]
+        )
 
 
 def _features(contenders: Contenders, seen: int) -> Floats:
@@ -53,11 +58,11 @@ def _features(contenders: Contenders, seen: int) -> Floats:
     return np.stack([lift, chances, np.ones(chances.shape)], axis=2)
 
 
-def calibrate(
-    rounds: Sequence[Drawn], answers: Ints, merged: Ints, groups: Ints, seen: int
-) -> Calibration:
-    """`groups` numbers each row's group. Older forecasts, of a weaker model, count for less."""
-    shape = int(groups.max()) + 1, max(2, len(merged) + 1)
+def calibrate(state: State, seen: int) -> Calibration:
+    """After `seen` answers. Older forecasts, of a weaker model, count for less."""
+    rounds = [drawn for survey in state.surveys for drawn in survey.rounds]
+    answers, claim = state.answers, state.surveys[-1].claim
+    shape = len(claim.groups), max(2, len(state.classes.labels) + 1)
     if not rounds:
         return Calibration(SLOPES, np.zeros(shape), seen)
     rows = np.concatenate([drawn.rows for drawn in rounds])
@@ -70,9 +75,9 @@ def calibrate(
         past = Contenders(drawn.contenders, drawn.log_chances)
         features.append(_features(past, drawn.seen)[named])
         lines.append(start + named[0])
-        classes.append(merged[drawn.contenders[named]])
+        classes.append(state.classes.current(drawn.contenders[named]))
     inputs, cells = np.vstack(features), (np.concatenate(lines), np.concatenate(classes))
-    members, answered = groups[rows], (np.arange(len(rows)), labels)
+    members, answered = claim.parts[rows, 0], (np.arange(len(rows)), labels)
 
     def unpack(standard: Floats) -> tuple[Floats, Floats]:
         slopes, common, own = np.split(standard, [len(SLOPES), len(SLOPES) + shape[1]])

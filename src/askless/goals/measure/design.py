@@ -3,18 +3,14 @@
 Nothing here affects coverage, since all of it is fixed before the draws that it governs.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from askless.base.arrays import Floats, Ints, blocks
 from askless.certify.betting import Estimates, draws_needed, shortfall
+from askless.goals.measure.draws import CELLS, Forecaster, moments
 from askless.goals.measure.sample import Counts, Sample, depletion
-from askless.goals.measure.sets import Sets
-
-#: From rows of the pool to their chances of each class.
-Forecaster = Callable[[Ints], Floats]
 
 # A row's weight is the root of its doubt, but at least one of these shares of the mean root. The
 # lowest keeps errors among confident rows within reach; the highest gives a plain sample.
@@ -25,23 +21,6 @@ PLACINGS = np.linspace(0.05, 1.95, 20)
 FOLLOWED = 48
 # A group that needs no more draws keeps this share of its even chance, for the other figures' sake.
 LEAST_ALLOCATION = 0.3
-CELLS = 2**20  # rows times classes in memory at once
-
-
-def moments(sets: Sets, number: int, rows: Ints, weights: Floats, forecast: Forecaster) -> Floats:
-    """Five lines about one set's rows, by class. With f a forecast and w a weight, the sums of f,
-    f(1 - f) and f(1 - f) / w, and the largest f / w and (1 - f) / w. `weights` is for all rows."""
-    rows = sets.within_reach(number, rows)
-    classes = forecast(rows[:0]).shape[1]
-    result = np.zeros((5, classes))
-    for block in blocks(len(rows), CELLS // classes):
-        inside, scale = sets.inside(number, rows[block], classes), 1 / weights[rows[block], None]
-        chances = forecast(rows[block]) * inside
-        against = inside - chances
-        noise = chances * against
-        result[:3] += chances.sum(axis=0), noise.sum(axis=0), scale[:, 0] @ noise
-        result[3:] = np.maximum(result[3:], [(x * scale).max(axis=0) for x in (chances, against)])
-    return result
 
 
 @dataclass(frozen=True)

@@ -28,24 +28,16 @@ class Figures:
     """
 
     def __init__(self, state: State) -> None:
-        answers, merged = (
-            state.answers.copy(),
-            state.classes.current(np.arange(len(state.classes.labels))),
-        )
         *earlier, last = state.surveys
         surveys = [last, *(s for s in earlier if s.rounds and len(s.claim.parts) == len(state))]
-        self._samples = [
-            (s.claim, Sample(s.numbered, list(s.rounds), answers, merged)) for s in surveys
-        ]
+        self._samples, answers = [Sample.of(state, survey) for survey in surveys], state.answers
         self._claim, self.by = last.claim, state.options.by
         self.models, self.rows = state.options.accuracy_of or [], len(state)
         classes = deepcopy(state.classes)
         if state.options.predicted:
             classes.respell(np.unique(answers[state.sheet.origins == ASKED]))
-        declared = map(classes.find, state.options.classes or [])
-        predicted = self._samples[0][1].sets.parts[:, 1:]
-        seen = np.unique(np.append(answers, predicted))
-        codes = [*(code for code in declared if code is not None), *seen[seen >= 0].tolist()]
+        predicted = np.setdiff1d(self._samples[0].sets.codes, state.retired)
+        codes = [*state.offered(), *predicted.tolist()]
         self._labels = {code: classes.labels[code] for code in codes}
 
     @cached_property
@@ -62,7 +54,7 @@ class Figures:
             counts = reduce(add, map(sample.counts, range(sample.sets.groups)))
             return shares(counts, sample.claim.delta)
 
-        return self._by_class(overall(sample) for _, sample in self._samples)
+        return self._by_class(overall(sample) for sample in self._samples)
 
     @cached_property
     def groups(self) -> dict[Label | None, ByClass]:
@@ -116,12 +108,12 @@ class Figures:
 
     @property
     def _grouped(self) -> list[Sample]:
-        return [sample for claim, sample in self._samples if same_groups(claim, self._claim)]
+        return [sample for sample in self._samples if same_groups(sample.claim, self._claim)]
 
     def _about(self, name: str, of: Callable[[Counts, Counts, float], Floats]) -> list[Floats]:
         tables = []
-        for claim, sample in self._samples:
-            if same_model(claim, self._claim, name):
+        for sample in self._samples:
+            if same_model(claim := sample.claim, self._claim, name):
                 sets, model = sample.sets, claim.models.index(name)
                 hits, misses = sample.counts(sets.hits(model)), sample.counts(sets.misses(model))
                 tables.append(of(hits, misses, claim.delta))

@@ -9,7 +9,7 @@ from askless.goals.measure.planner import next_step
 from askless.goals.measure.summary import summary
 from askless.goals.protocol import Setting
 from askless.goals.summary import Summary
-from askless.schema.records import Record
+from askless.schema.records import Record, Reopened, Surveyed
 
 
 class Measure(Labelling):
@@ -21,12 +21,21 @@ class Measure(Labelling):
         self._summary: tuple[Summary, int] | None = None
 
     def open(self, records: list[Record]) -> list[Record]:
-        claim = new_claim(self.state, self.options, *read_parts(self.pool, self.options))
+        claim = self._new_claim()
         self.learner.check()
-        return records if claim is None else [*records, claim]
+        # A new task voids the claims so far. Its first comes with the next step.
+        is_void = any(isinstance(record, Reopened) and record.added for record in records)
+        return records if claim is None or is_void else [*records, claim]
+
+    def _new_claim(self) -> Surveyed | None:
+        return new_claim(self.state, self.options, *read_parts(self.pool, self.options))
 
     def step(self, count: int, *, is_shared: bool) -> list[Record]:
-        return [] if self.state.open else next_step(self.state, self.pool, self.snapshot(), count)
+        if self.state.open:
+            return []
+        if not self.state.surveys and (claim := self._new_claim()):
+            return [claim]
+        return next_step(self.state, self.pool, self.snapshot(), count)
 
     def summary(self) -> Summary:
         """Kept until the next record, since the intervals take a moment."""

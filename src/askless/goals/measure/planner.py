@@ -11,7 +11,8 @@ from askless.base.randomness import coins
 from askless.forecast.snapshot import Snapshot
 from askless.goals.measure.chances import calibrate, no_contenders
 from askless.goals.measure.claims import unanswered
-from askless.goals.measure.design import Design, design, moments
+from askless.goals.measure.design import Design, design
+from askless.goals.measure.draws import draw
 from askless.goals.measure.sample import Sample
 from askless.learners.protocol import Contenders, Fit
 from askless.pool.pool import Pool
@@ -60,21 +61,11 @@ class _Round:
         self.state, self.pool, evidence = state, pool, snapshot.evidence
         self.fit = cast(_Forecaster, snapshot.fit)
         self.survey, self.seen = state.surveys[-1], len(evidence.rows)
-        self.has_model = len(np.unique(evidence.labels)) > 1 or bool(state.options.predicted)
+        has_votes = bool(state.options.predicted or state.options.helper)
+        self.has_model = has_votes or len(np.unique(evidence.labels)) > 1
         self.free = np.flatnonzero(state.answers == UNKNOWN)
-        claim, merged = (
-            self.survey.numbered,
-            state.classes.current(np.arange(len(state.classes.labels))),
-        )
-        self.calibration = calibrate(
-            [drawn for survey in state.surveys for drawn in survey.rounds],
-            state.answers,
-            merged,
-            claim.parts[:, 0],
-            self.seen,
-        )
-        to_come = np.arange(len(merged), self.calibration.intercepts.shape[1])
-        self.sample = Sample(claim, self.survey.rounds, state.answers, np.append(merged, to_come))
+        self.calibration = calibrate(state, self.seen)
+        self.sample = Sample.of(state, self.survey, self.calibration.intercepts.shape[1])
         growth = GROWTH if len(state) <= LARGE else LARGE_GROWTH
         # A caller may ask for more at once, but not so many more that learning would suffer.
         self.pace = max(LEAST_ROUND, int(growth * state.told), min(wanted, max(50, state.told)))
@@ -123,27 +114,14 @@ class _Round:
         return np.asarray(self.free[is_small[groups]])
 
     def _draw(self, weights: Floats, chosen: Ints, count: int, left: int, is_final: bool) -> Drawn:
-        """Rows in order of an exponential over their weight are drawn without replacement, each
-        time with chances in proportion to the weights."""
-        state, sets = self.state, self.sample.sets
-        rows = np.setdiff1d(self.free, chosen, assume_unique=True)
+        state, rows = self.state, np.setdiff1d(self.free, chosen, assume_unique=True)
         uniforms = coins(state.options.seed, self.survey.claim.number, rows, self._key(rows))
-        drawn = rows[np.argsort(-np.log1p(-uniforms) / weights[rows], kind="stable")[:count]]
-        is_new = np.ones(len(state), bool)
-        is_new[rows] = False
-        for earlier in self.survey.rounds:
-            is_new[earlier.known] = is_new[earlier.rows] = False
-        asked = np.append(drawn, chosen)
-        table = [moments(sets, n, rows, weights, self.forecast) for n in range(len(sets))]
+        sets, earlier = self.sample.sets, self.survey.rounds
+        fields = draw(sets, earlier, rows, uniforms, count, weights, self.forecast)
+        asked = fields["rows"] = np.append(fields["rows"], chosen).astype(np.int32)
         assert state.options.margin is not None
         return Drawn(
-            rows=asked.astype(np.int32),
-            weights=weights[drawn],
-            mass=float(weights[rows].sum()),
-            least_weight=float(weights[rows].min()),
-            known=np.flatnonzero(is_new).astype(np.int32),
-            chances=self.forecast(drawn),
-            moments=np.stack(table, axis=1),
+            **fields,
             horizon=left,
             margin=state.options.margin,
             is_final=is_final,
@@ -159,7 +137,7 @@ class _Round:
         levels = np.round(16 * np.exp(contenders.log_chances[:, 0]))
         contents = state.contents[rows].view(np.int64)
         parts = self.sample.sets.parts[rows].ravel(), contenders.classes[:, 0], levels, contents
-        return np.concatenate([part.astype(np.int64) for part in parts])
+        return np.hstack([state.task_began, *(part.astype(np.int64) for part in parts)])
 
     def _posed(self, rows: Ints, reason: str) -> Posed:
         belief = self.fit.judge(rows)

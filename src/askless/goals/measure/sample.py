@@ -5,7 +5,7 @@ other answers.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -15,7 +15,9 @@ from askless.base.arrays import Floats, Ints, blocks
 from askless.certify.betting import Estimates, lower_bounds, lower_ratios, sum_before
 from askless.goals.measure.sets import Sets
 from askless.schema.questions import UNKNOWN
-from askless.schema.records import Drawn, Surveyed
+from askless.schema.records import Drawn
+from askless.store.state import State
+from askless.store.survey import Survey
 
 # Drawing without replacement makes later draws worth more. Stakes allow for that only so far.
 MOST_DEPLETED = 0.9
@@ -109,19 +111,22 @@ def ratio(above: Any, below: Any) -> Floats:
 class Sample:
     """The draws of one claim, as far as the first that has no answer.
 
-    `merged` maps each class number to the one that stands for it now.
+    `merged` maps each class number to the one that stands for it now, and `codes` are the present
+    numbers of the claim's `labels`.
     """
 
-    def __init__(
-        self, claim: Surveyed, rounds: Sequence[Drawn], answers: Ints, merged: Ints
-    ) -> None:
-        self.claim, self._rounds, self._answers, self._merged = claim, rounds, answers, merged
-        self._classes = len(merged)
-        self._then = Sets(claim.parts, len(claim.groups))
-        self.sets = self._then
-        if (merged != np.arange(len(merged))).any():
-            predicted = np.append(merged, UNKNOWN)[claim.parts[:, 1:]]
-            self.sets = Sets(np.column_stack([claim.parts[:, 0], predicted]), len(claim.groups))
+    def __init__(self, survey: Survey, answers: Ints, merged: Ints, codes: Ints) -> None:
+        self.claim, self._rounds = survey.claim, list(survey.rounds)
+        self.sets = Sets(self.claim.parts, len(self.claim.groups), codes)
+        self._answers, self._merged, self._classes = answers, merged, len(merged)
+
+    @classmethod
+    def of(cls, state: State, survey: Survey, classes: int = 0) -> "Sample":
+        """With counts for at least so many `classes`, whether or not they have appeared."""
+        known = len(state.classes.labels)
+        merged = np.append(state.classes.current(np.arange(known)), np.arange(known, classes))
+        codes = np.array(list(map(state.classes.find, survey.claim.labels)), int)
+        return cls(survey, state.answers.copy(), merged, codes)
 
     @cached_property
     def _answered(self) -> Ints:
@@ -175,17 +180,7 @@ class Sample:
     def _estimates(self, number: int, drawn: Drawn, known: Floats, values: Floats) -> Estimates:
         """Each is the rows known so far, the forecast for the others, and one scaled residual."""
         count = len(values)
-        # The last forecast stands for every class that was yet to come.
-        columns = np.minimum(np.arange(self._classes), drawn.chances.shape[1] - 1)
-        inside = self._then.inside(number, drawn.rows[:count], self._classes)
-        chances = self._fold(np.add, drawn.chances[:count, columns] * inside)
-        total, noise, spread, drop = self._fold(np.add, drawn.moments[:4, number][:, columns])
-        rise = self._fold(np.maximum, drawn.moments[4:, number][:, columns])[0]
-        if self.sets.is_misses(number):
-            # The forecast of a merged class's misses also covers rows that are now its hits.
-            is_whole = np.bincount(self._merged, minlength=self._classes) == 1
-            chances, total, drop = chances * is_whole, total * is_whole, drop * is_whole
-            rise = np.where(is_whole, rise, 1 / drawn.least_weight)
+        chances, (total, noise, spread, drop, rise) = self._forecast(number, drawn, count)
         weights, step = drawn.weights[:count, None], np.arange(count)[:, None]
         mass, left = drawn.mass - sum_before(weights), drawn.horizon - step
         rate = depletion(noise, spread, drawn.mass)
@@ -200,12 +195,35 @@ class Sample:
             ahead=variance * left / np.maximum(1 - left * rate / remaining, 1 - MOST_DEPLETED),
         )
 
-    def _fold(self, way: np.ufunc, by_class: Floats) -> Floats:
-        if self.sets is self._then:
+    def _forecast(self, number: int, drawn: Drawn, count: int) -> tuple[Floats, Floats]:
+        """A round's chances and moments, for the classes as they are now.
+
+        Its last column stands for any class that was yet to come. Merged classes pool their
+        forecasts. But where a class's set has changed otherwise than by pooling, the forecast
+        covers other rows than the count does, and the class goes without one.
+        """
+        columns = np.minimum(np.arange(self._classes), drawn.chances.shape[1] - 1)
+        inside = replace(self.sets, codes=drawn.codes).inside(
+            number, drawn.rows[:count], self._classes
+        )
+        chances = drawn.chances[:count, columns] * inside
+        moments, then, now = drawn.moments[:, number][:, columns], drawn.codes, self.sets.codes
+        if not self.sets.is_misses(number):
+            chances, then = self._pooled(np.add, chances), self._merged[then]
+            pooled = self._pooled(np.add, moments[:4]), self._pooled(np.maximum, moments[4:])
+            moments = np.vstack(pooled)
+        if number >= self.sets.groups:
+            changed = np.append(then[then != now], now[then != now])
+            chances[:, changed] = moments[0, changed] = moments[3, changed] = 0
+            moments[4, changed] = 1 / drawn.least_weight
+        return chances, moments
+
+    def _pooled(self, way: np.ufunc, by_class: Floats) -> Floats:
+        if np.array_equal(self._merged, np.arange(self._classes)):
             return by_class
-        folded = np.zeros(by_class.shape)
-        way.at(folded.T, self._merged, by_class.T)
-        return folded
+        pooled = np.zeros(by_class.shape)
+        way.at(pooled.T, self._merged, by_class.T)
+        return pooled
 
 
 def depletion(noise: Floats, spread: Floats, mass: float) -> Floats:

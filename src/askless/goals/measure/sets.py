@@ -5,11 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from askless.base.arrays import Ints, Mask
+from askless.schema.questions import UNKNOWN
 
 
 @dataclass(frozen=True)
 class Sets:
-    """`parts` has a line for each row: its group, then the class that each model predicts.
+    """`parts` has a line for each row: its group, then the place in `codes` of the class
+    that each model predicts.
 
     The first sets are the groups. Then each model has two, which differ from class to class: the
     rows for which it predicts the class, and all the others. A class's rows in the first of them
@@ -18,6 +20,7 @@ class Sets:
 
     parts: Ints
     groups: int
+    codes: Ints
 
     def __len__(self) -> int:
         return self.groups + 2 * self.models
@@ -43,15 +46,16 @@ class Sets:
         """Rows by classes: whether the row is in the set."""
         if number < self.groups:
             return np.broadcast_to(self.parts[rows, :1] == number, (len(rows), classes))
-        is_predicted = self._predicted(number)[rows, None] == np.arange(classes)
+        is_predicted = self._predicted(number, rows)[:, None] == np.arange(classes)
         return np.asarray(is_predicted != self.is_misses(number))
 
     def sizes(self, number: int, classes: int) -> Ints:
         if number < self.groups:
             return np.full(classes, np.count_nonzero(self.parts[:, 0] == number))
-        predicted = self._predicted(number)
+        predicted = self._predicted(number, slice(None))
         sizes = np.bincount(predicted[predicted >= 0], minlength=classes)
         return len(self.parts) - sizes if self.is_misses(number) else sizes
 
-    def _predicted(self, number: int) -> Ints:
-        return self.parts[:, 1 + (number - self.groups) // 2]
+    def _predicted(self, number: int, rows: Ints | slice) -> Ints:
+        places = self.parts[rows, 1 + (number - self.groups) // 2]
+        return np.asarray(np.append(self.codes, UNKNOWN)[places])

@@ -13,6 +13,7 @@ from askless.base.text import printable
 from askless.certify.certificate import percent
 from askless.certify.claims import by_answers
 from askless.certify.interval import Interval
+from askless.certify.targets import WIDEST
 from askless.goals.measure.claims import is_finished
 from askless.goals.measure.figures import ByClass, Figures
 from askless.goals.summary import Findings, Listing, Summary
@@ -146,12 +147,16 @@ def _short(name: object) -> str:
 
 
 def summary(state: State) -> Summary:
+    if not state.surveys:
+        return Summary(None)
     measured = Measurement(state)
     if state.open or not is_finished(state) or not (state.answers >= 0).any():
         return Summary(None, measured)
     assert measured.margin is not None
+    base = by_answers(state)
     certificate = replace(
-        by_answers(state),
+        base,
+        is_weak=base.is_weak or 2 * measured.widest > max(WIDEST, 2 * TOLERANCE * measured.margin),
         confidence=measured.confidence,
         claims=max(1, measured.claims),
         max_wrong=int((state.answers == UNKNOWN).sum()),
