@@ -80,6 +80,10 @@ class Goal(ABC):
     def prepare(self, held: Collection[int]) -> None:  # noqa: B027
         """May start on the next step in the background, as one question is handed out."""
 
+    def latest_fit(self) -> Fit:
+        """The fit behind the last step, by which a helper's rows are chosen."""
+        raise NotImplementedError
+
     def view(self) -> State:
         """The state under the options by which questions are handed out."""
         return self.state

@@ -15,6 +15,8 @@ from askless.errors import InvalidAnswer, InvalidOption, JobFileError
 from askless.goals.protocol import Goal, Setting
 from askless.goals.registry import goal_for
 from askless.job import answering, reclassing, task
+from askless.job.ballot import identity_of
+from askless.job.helper import Helper
 from askless.job.opening import Opening
 from askless.job.reconcile import Request, check_positive
 from askless.learners.ensemble.supplied import name_of
@@ -87,6 +89,9 @@ class Job:
     opinions, overlap
         With 2, a label counts as wrong only if two answers reject it. `overlap` is a share of the
         questions that is asked twice at random, to measure agreement.
+    helper, helper_cost, helper_budget
+        A cheap function of a row id, `LLM` or `Command`, whose answers are only votes; the cost of
+        one call (0.01), if a question costs 1; and the most calls. `ask` puts rows to it.
     oracle, instructions, same_task
         Who answers ("people", "llm:MODEL", ...), and what they are told. A job refuses to resume
         with others, or with other columns shown, unless `same_task` says that its answers hold.
@@ -153,7 +158,7 @@ class Job:
         accuracy_of: str | Iterable[str] | None = None,
         opinions: int | None = None,
         overlap: float | None = None,
-        helper: str | None = None,
+        helper: Any = None,
         helper_cost: float | None = None,
         helper_budget: int | None = None,
         oracle: str | None = None,
@@ -173,6 +178,7 @@ class Job:
             "measure": measure,
             "votes": votes is not None,
             "model": name_of(model),
+            "helper": identity_of(helper),
         }
         self.path = None if path is None else Path(path)
         self._same_task = same_task
@@ -188,6 +194,7 @@ class Job:
             self._state.close()
             raise
         self._pool = self.goal.pool
+        self._helper = None if helper is None or read_only else Helper(helper, self, self.goal)
 
     def use_oracle(
         self, oracle: str, instructions: str | None = None, *, reuse: bool = True
@@ -235,9 +242,14 @@ class Job:
         state = self._state
         check_positive(state)
         while not (numbers := list(islice(self._servable(held), count))):
-            if not (records := self.goal.step(count, is_shared=bool(held))):
+            records = self.goal.step(count, is_shared=bool(held))
+            if self._helper is not None and self._helper.review(records):
+                continue
+            if not records:
                 break
             state.record(*records, *(self.goal.examples(records) if self.path else []))
+        if self._helper is not None:
+            self._helper.collect()
         if count == 1:
             self.goal.prepare(held)
         return [self.question(number) for number in numbers]
@@ -404,6 +416,8 @@ class Job:
         return sorted((self._state.classes.labels[code] for code in codes), key=str)
 
     def close(self) -> None:
+        if self._helper is not None:
+            self._helper.close()
         self.goal.close()
         self._state.close()
 

@@ -11,6 +11,7 @@ from askless.certify.certificate import Certificate
 from askless.certify.claims import is_checked
 from askless.goals.registry import summary_of
 from askless.goals.summary import Findings, Listing, Summary
+from askless.goals.trial import Trial, helper_warnings
 from askless.results.agreement import Agreement, agreement
 from askless.schema.questions import SKIPPED, UNKNOWN, Label
 from askless.store.answers import GIVEN
@@ -62,6 +63,8 @@ class Status(WithFindings):
     #: The helper's calls, and what they and the questions cost together, in questions.
     helper_questions: int = 0
     cost: float = 0.0
+    #: Of the rows in the helper's trial: on how many it agreed with the oracle, and their number.
+    helper_agreement: tuple[int, int] | None = None
     warnings: tuple[str, ...] = ()
     agreement: Agreement | None = None
     #: How many answers each name has given.
@@ -72,7 +75,8 @@ class Status(WithFindings):
         return self.certificate is not None and not self.certificate.is_weak
 
     def __str__(self) -> str:
-        lines = [self.counts(), *self.choice(), *self.estimates(), self.verdict(), *self.caveats()]
+        lines = [self.counts(), *self.about_helper(), *self.choice(), *self.estimates()]
+        lines += [self.verdict(), *self.caveats()]
         if listing := self.listing():
             lines += ["", listing.caption, str(listing), ""]
         return "\n".join([*lines, *self.footnotes()])
@@ -89,6 +93,16 @@ class Status(WithFindings):
         extras = (self.given, "label", "given"), (self.skipped, "row", "skipped")
         more = "".join(f", {counted(n, noun)} {what}" for n, noun, what in extras if n)
         return f"{counted(self.rows, 'row')}, {counted(self.questions, 'question')}{more}."
+
+    def about_helper(self) -> list[str]:
+        if not self.helper_questions:
+            return []
+        calls = counted(self.helper_questions, "call")
+        line = f"Helper: {calls}, for a total cost of {self.cost:,.1f} questions."
+        if self.helper_agreement:
+            agreed, tried = self.helper_agreement
+            line += f" On trial it agreed with the oracle on {agreed} of {tried} rows."
+        return [line]
 
     def listing(self) -> Listing | None:
         return (self.findings or Findings()).listing()
@@ -147,6 +161,7 @@ def status(state: State, summary: Summary | None = None) -> Status:
     elif left is None and estimate.total is not None:
         left = min(unknown, max(estimate.total - told, len(state.open), 1), max(0, state.room))
     helped, low, high = sum(len(votes.rows) for votes in state.helped), estimate.low, estimate.high
+    trial = Trial.of(state)
     return Status(
         rows=len(state),
         questions=told,
@@ -169,5 +184,6 @@ def status(state: State, summary: Summary | None = None) -> Status:
         people=dict(
             Counter(change.by for change in state.undoable if change.by and change.entries)
         ),
-        warnings=tuple(summary.warnings),
+        helper_agreement=(trial.agreed, len(trial.answers)) if len(trial.answers) else None,
+        warnings=(*summary.warnings, *helper_warnings(state, trial)),
     )

@@ -149,8 +149,9 @@ def resolve(given: dict[str, Any], saved: Options | None, columns: list[str]) ->
         options = replace(options, assume=None)
     if options.scores is not None and not (options.predicted or options.accuracy_of):
         raise InvalidOption("scores needs predicted: the column of the labels that they are about.")
-    if options.assume and options.predicted:
-        raise InvalidOption("Give assume or predicted, not both: a shape has no use for a model.")
+    if options.assume and (options.predicted or options.helper):
+        other = "predicted" if options.predicted else "helper"
+        raise InvalidOption(f"Give assume or {other}, not both: a shape has no use for a model.")
     return options
 
 

@@ -174,6 +174,15 @@ class Compared:
 
 
 @dataclass(frozen=True)
+class Delegated:
+    """The rows that a helper sees next, as a "trial" or for "votes"; none if it has "failed"."""
+
+    rows: Ints
+    by: str
+    reason: str
+
+
+@dataclass(frozen=True)
 class Helped:
     """A helper's votes: a label or None for each row, and its confidence or NaN."""
 
@@ -338,6 +347,7 @@ Record: TypeAlias = (
     | Recalled
     | Reread
     | Repeated
+    | Delegated
     | Helped
     | Renamed
     | Reopened

@@ -53,6 +53,7 @@ class State:
         self.kept: list[records.Kept] = []
         self.inherited: records.Inherited | None = None
         self.recalled: list[records.Posed] = []
+        self.delegated: list[records.Delegated] = []
         self.helped: list[records.Helped] = []
         #: The classes that models have named, those that were split, and those added to the task.
         self.foreseen: list[int] = []
@@ -205,6 +206,8 @@ class State:
                 self._import(record)
             case records.Foreseen():
                 self.foreseen += map(self.classes.add, record.labels)
+            case records.Delegated():
+                self.delegated.append(record)
             case records.Helped():
                 self.helped.append(record)
                 named = (label for label in dict.fromkeys(record.labels) if label is not None)

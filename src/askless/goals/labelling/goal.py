@@ -16,7 +16,7 @@ from askless.goals.labelling.summary import summary
 from askless.goals.labelling.warnings import warnings
 from askless.goals.protocol import Delivery, Goal, Setting
 from askless.goals.summary import Summary
-from askless.learners.protocol import Learner
+from askless.learners.protocol import Fit, Learner
 from askless.learners.registry import learner_for
 from askless.pool import examples
 from askless.pool.pool import Pool
@@ -35,7 +35,7 @@ class Labelling(Goal):
         #: With an earlier job's rows after them, if this one started from it.
         self._training = self.pool
         self._prefetcher: Prefetcher | None = None
-        #: The last snapshot, and how many changes the answers had then had.
+        #: The last snapshot, and how many changes the answers and votes had then had.
         self._latest: tuple[Snapshot, int] | None = None
         self._is_refuted = self._has_warned = False
 
@@ -78,7 +78,7 @@ class Labelling(Goal):
         return [Kept(new, *examples.packed(examples.cells_of(self.pool, new)))]
 
     def snapshot(self) -> Snapshot:
-        changes = len(self.state.changed)
+        changes = len(self.state.changed) + len(self.state.helped)
         if self._latest is None or self._latest[1] != changes:
             self._latest = Snapshot(self.view(), self.learner), changes
         return self._latest[0]
@@ -124,8 +124,10 @@ class Labelling(Goal):
         return deliver(self.view(), self.snapshot(), self.pool, self.summary())
 
     def likely(self, row: int, count: int) -> Ints:
-        snapshot = self._latest[0] if self._latest else self.snapshot()  # one batch old will do
-        return snapshot.fit.likely(row, count)
+        return self.latest_fit().likely(row, count)  # one batch old will do
+
+    def latest_fit(self) -> Fit:
+        return (self._latest[0] if self._latest else self.snapshot()).fit
 
     def close(self) -> None:
         super().close()

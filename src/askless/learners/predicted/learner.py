@@ -1,4 +1,4 @@
-"""The learner for rows that existing models have labelled, with or without features."""
+"""The learner for rows with cheap labels: those of existing models, or a helper's votes."""
 
 import logging
 import math
@@ -11,14 +11,15 @@ import numpy as np
 from askless.base.arrays import Floats, Ints, blocks
 from askless.base.randomness import stream
 from askless.base.text import some
+from askless.learners import protocol
 from askless.learners.ensemble import memos
 from askless.learners.ensemble.learner import Ensemble, EnsembleFit
 from askless.learners.predicted.combiner import Combiner, Forecast, Inputs
 from askless.learners.predicted.predictor import CombinedPredictor
 from askless.learners.predicted.student import MOST_ROWS, Ratios
 from askless.learners.predicted.student_cache import CachedStudent, StudentCache
-from askless.learners.predicted.votes import Numbering, VoteReader, Votes
-from askless.learners.protocol import Belief, Contenders, Evidence, Proposal
+from askless.learners.predicted.votes import Numbering, VoteReader, Votes, normal_scores
+from askless.learners.protocol import Belief, Contenders, Evidence, Fit, Proposal
 from askless.pool.pool import Pool
 from askless.pool.predicted import NO_MATCH, predicted_classes, read_scores
 from askless.schema.options import Options
@@ -33,6 +34,8 @@ PROBES = 20
 LEAST_ACQUIRED = 0.2
 # With no features, answers still improve the order of the rows a little.
 LEARNABLE = 0.1
+# Votes may trickle in, so their student is refitted only when they have grown by this factor.
+REFIT_GROWTH = 1.15
 
 
 class PredictedLearner:
@@ -64,16 +67,28 @@ class PredictedLearner:
         if self.ensemble is not None:
             self.ensemble.check()
 
-    def fit(self, evidence: Evidence) -> "PredictedFit":
-        self._check_classes(evidence.labels)
-        votes = self._columns
-        return PredictedFit(self, evidence, votes, self._voted, self._student(evidence, votes))
+    def fit(self, evidence: Evidence) -> Fit:
+        votes, voted = self._columns, self._voted
+        if self.options.predicted:
+            self._check_classes(evidence.labels)
+        if (helped := _beyond_trial(evidence)) is not None:
+            votes = _with_helper(votes, helped)
+            cast = helped.labels[helped.labels != UNKNOWN]
+            counts = np.bincount(cast, minlength=len(voted))
+            voted = counts.astype(float) + np.pad(voted, (0, len(counts) - len(voted)))
+        elif not self.options.predicted:
+            assert self.ensemble is not None
+            return self.ensemble.fit(evidence)
+        return PredictedFit(self, evidence, votes, voted, self._student(evidence, votes))
 
     def _student(self, evidence: Evidence, votes: Votes) -> CachedStudent | None:
         """None before the first answer, so that the first question need not wait for it."""
         if self.ensemble is None or not (answers := len(evidence.rows)):
             return None
-        rows = self.pool.shuffled[: min(MOST_ROWS, self.pool.sample_size(answers))]
+        if self.options.predicted or evidence.helped is None:
+            rows = self.pool.shuffled[: min(MOST_ROWS, self.pool.sample_size(answers))]
+        elif len(rows := evidence.helped.rows) < len(self.pool):
+            rows = rows[: int(REFIT_GROWTH ** int(math.log(len(rows), REFIT_GROWTH)))]
         return self._students.trained_on(rows, votes[rows].plurality(), answers)
 
     def _check_classes(self, given: Ints) -> None:
@@ -121,13 +136,13 @@ class PredictedFit:
         return Inputs(self._votes[rows], ratios, forecast or Forecast.none(len(rows)))
 
     def judge(self, rows: Ints) -> Belief:
-        if self._judged is None or not np.array_equal(self._judged[0], rows):
+        if (judged := self._judged) is None or not np.array_equal(judged[0], rows):
             belief = self._combiner.judge(self._inputs(rows))
             learnable = LEARNABLE
             if self._learner.ensemble is not None:
                 learnable = max(learnable, self._combiner.trust * self._skill)
-            self._judged = rows, replace(belief, learnable=learnable)
-        return self._judged[1]
+            self._judged = judged = rows, replace(belief, learnable=learnable)
+        return judged[1]
 
     def contenders(self, rows: Ints) -> Contenders:
         width = memos.CONTENDERS
@@ -197,6 +212,25 @@ class PredictedFit:
         return self.predictor().predict(table).labels
 
 
+def _beyond_trial(evidence: Evidence) -> protocol.Votes | None:
+    """The helper's votes, once some are on unasked rows. A failed trial changes nothing."""
+    if (helped := evidence.helped) is None:
+        return None
+    asked = np.append(evidence.log[:, 0], evidence.pending)
+    return None if np.isin(helped.rows[helped.labels != UNKNOWN], asked).all() else helped
+
+
+def _with_helper(columns: Votes, helped: protocol.Votes) -> Votes:
+    """The helper is the last voter. Its confidence counts if it is also the first."""
+    votes = columns.widened(columns.classes.shape[1] + 1)
+    votes.classes[helped.rows, -1] = helped.labels
+    if columns.classes.shape[1]:
+        return votes
+    scores, confidence = votes.scores.copy(), helped.confidence
+    scores[helped.rows] = normal_scores(confidence, np.sort(confidence[~np.isnan(confidence)]))
+    return Votes(votes.classes, scores)
+
+
 def _recalled(evidence: Evidence) -> Forecast:
     """The default learner's forecast of each answered row, made before the answer came."""
     past = Forecast.none(len(evidence.rows), memos.CONTENDERS)
@@ -209,6 +243,3 @@ def _recalled(evidence: Evidence) -> Forecast:
             past.classes[places], past.seen[places] = classes[kept], batch.seen
             past.odds[places] = np.nan_to_num(odds[kept])
     return past
-
-
-Advised = PredictedLearner
