@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from askless.oracles.llm.oracle import LLM
     from askless.results.result import Result
     from askless.results.status import Status
+    from askless.saved.model import Model, load_model
     from askless.schema.questions import Answer, Question
 
 __all__ = [
@@ -39,6 +40,7 @@ __all__ = [
     "InvalidOption",
     "Job",
     "JobFileError",
+    "Model",
     "ModelError",
     "OracleError",
     "Question",
@@ -48,6 +50,7 @@ __all__ = [
     "check",
     "diagnose",
     "label",
+    "load_model",
     "measure",
     "pick",
 ]
@@ -60,6 +63,7 @@ _HOMES = {
     "ConvexClassifier": "models.convex",
     "Job": "job.job",
     "LLM": "oracles.llm.oracle",
+    "Model": "saved.model",
     "Question": "schema.questions",
     "Result": "results.result",
     "Status": "results.status",
@@ -67,6 +71,7 @@ _HOMES = {
     "check": "checking.ranking",
     "diagnose": "lab.diagnosis",
     "label": "api",
+    "load_model": "saved.model",
     "measure": "api",
     "pick": "api",
 }

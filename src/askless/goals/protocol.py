@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from askless.base.arrays import Floats, Ints, Mask
+from askless.forecast.snapshot import Snapshot
 from askless.goals.summary import Summary
-from askless.learners.protocol import Fit
 from askless.pool.pool import Pool
 from askless.schema.options import Options
 from askless.schema.questions import Label
@@ -35,14 +35,16 @@ class Setting:
 class Delivery:
     """Per row: a class number, the estimated chance that it is wrong, and whether it is inferred.
 
-    `fit` gives the model, if there is one. The last three fields are those of `Result`.
+    `snapshot` has the trained model, if there is one. A pick's models `vote` on new rows instead.
+    The last three fields are those of `Result`.
     """
 
     labels: Ints
     risk: Floats
     inferred: Mask
     summary: Summary
-    fit: Callable[[], Fit] | None = None
+    snapshot: Snapshot | None = None
+    vote: Callable[[Table], Ints] | None = None
     rule: str | None = None
     positive: Label | None = None
     contradiction: Sequence[tuple[Hashable, ...]] = field(default_factory=list)

@@ -122,6 +122,12 @@ class Theory(Protocol):
     def rule(self) -> str: ...
 
 
+class Predictor(Protocol):
+    """Holds only data, and no pool. Its classes and attributes are the format of a saved model."""
+
+    def predict(self, table: Table) -> Belief: ...
+
+
 class Fit(Protocol):
     @property
     def theory(self) -> Theory | None: ...
@@ -141,6 +147,8 @@ class Fit(Protocol):
 
     def predict(self, table: Table) -> Ints:
         """Labels for rows from outside the pool."""
+
+    def predictor(self) -> Predictor: ...
 
 
 class Learner(Protocol):

@@ -1,9 +1,9 @@
 """A job's labels at one moment, with where each came from."""
 
 import os
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from copy import deepcopy
-from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,8 @@ from askless.pool.pool import Pool
 from askless.results.overview import for_notebook
 from askless.results.status import WithFindings, status
 from askless.results.tally import Tally
+from askless.saved.model import Model
+from askless.saved.training import model_of
 from askless.schema.questions import SKIPPED, UNKNOWN
 from askless.store.answers import ASKED, GIVEN
 from askless.store.state import State
@@ -76,7 +78,11 @@ class Result(WithFindings):
         # One more entry, for the table's rows that the job does not have.
         codes, source = np.append(codes, UNKNOWN), np.append(source, "predicted")
         confidence = np.append(confidence, np.nan)
-        self._classes, self._fit = deepcopy(state.classes), delivery.fit
+        self._classes, self._vote = deepcopy(state.classes), delivery.vote
+        self._model: Callable[[], Model] | None = None
+        if delivery.snapshot is not None and pool is not None:
+            so_far = self._classes, state.live(), list(state.posed), delivery.risk
+            self._model = cache(partial(model_of, delivery.snapshot, pool, *so_far))
         if state.options.predicted or state.options.models:
             self._classes.respell(np.unique(answers[origins == ASKED]))
         self.pool, self.options, self.job_path = pool, state.options, state.path
@@ -127,12 +133,22 @@ class Result(WithFindings):
 
     def predict(self, new: Any) -> NDArray[Any]:
         """Labels for other rows with the same columns. The certificate does not cover them."""
-        if self._fit is None:
+        if self._vote is not None:
+            return self._classes.values(self._vote(load(new)))
+        return self.model().predict(new)
+
+    def model(self) -> Model:
+        """The trained model, which needs neither the job nor its rows."""
+        if self._vote is not None:
+            raise ModelError("A pick trains no model to keep: use the one that it names as best.")
+        if self._model is None:
             raise ModelError("There is no model yet: answer at least one question first.")
-        table, own = load(new), self._table.frame.columns
-        if isinstance(new, list | tuple) and table.frame.columns == ["text"] and len(own) == 1:
-            table = replace(table, frame=table.columns().rename({"text": own[0]}))
-        return self._classes.values(self._fit().predict(table))
+        return self._model()
+
+    def save_model(self, path: str | os.PathLike[str]) -> None:
+        """Writes one file, for `askless.load_model` and `askless predict`."""
+        files.refuse_overwriting(Path(path), self._table.path, self.job_path)
+        self.model().save(path)
 
     def to_frame(self, *, rows: bool = False) -> Any:
         """The input's columns, plus `askless_label`, `askless_source` and `askless_confidence`.

@@ -38,5 +38,5 @@ def deliver(state: State, snapshot: Snapshot, pool: Pool | None, summary: Summar
             # A frozen label stays, even where later answers force the other one.
             forced = forced[snapshot.fit.judge(forced).labels == labels[forced]]
             delivery.inferred[forced], doubt[forced] = True, 0
-    fit = (lambda: snapshot.fit) if is_trained else None
-    return replace(delivery, risk=snapshot.errors.risk(doubt), fit=fit)
+    trained = snapshot if is_trained else None
+    return replace(delivery, risk=snapshot.errors.risk(doubt), snapshot=trained)

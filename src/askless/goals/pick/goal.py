@@ -52,7 +52,7 @@ class Pick(Goal):
         belief = fit.judge(free := np.flatnonzero(labels == UNKNOWN))
         labels[free], risk[free] = belief.labels, belief.doubt
         found = replace(summary(state, ranking), left=self.summary().left)
-        return Delivery(labels, risk, state.sheet.origins == COPIED, found, lambda: fit)
+        return Delivery(labels, risk, state.sheet.origins == COPIED, found, vote=fit.predict)
 
     def likely(self, row: int, count: int) -> Ints:
         return self._planner.experts.fit(Evidence(self.state.sheet.log())).likely(row, count)
