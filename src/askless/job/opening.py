@@ -86,6 +86,12 @@ class Opening:
     def _made(self, table: Table) -> Goal:
         state = self.state
         saved = _by_field(state.options, table) if len(state) else None
+        if saved is not None and saved.ignore and state.predates_tasks:
+            # An ignored column stays so, even if version 0.1 read its name in another encoding.
+            meant = {
+                name.encode("cp1252", "replace").decode(errors="replace") for name in saved.ignore
+            }
+            saved = replace(saved, ignore=[*saved.ignore, *sorted(meant.difference(saved.ignore))])
         options = _by_field(resolve(self.given, saved, table.frame.columns), table)
         limits.check_classes(dict.fromkeys(options.classes or []), "classes")
         settled = [*state.classes.labels, *(options.classes or [])]

@@ -9,7 +9,6 @@ from askless.results.status import Status
 from askless.results.tally import Tally
 
 MOST_CLASSES, CURVE_POINTS = 12, 300
-BOARD_CAPTION = "Estimates, not guarantees. Points are of accuracy, against the pick."
 
 
 def remarks(status: Status) -> list[str]:

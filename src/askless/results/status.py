@@ -107,9 +107,6 @@ class Status(WithFindings):
     def listing(self) -> Listing | None:
         return (self.findings or Findings()).listing()
 
-    def board(self) -> Any:
-        return self.leaderboard if self.listing() else None
-
     def choice(self) -> list[str]:
         return (self.findings or Findings()).headline()
 
