@@ -9,6 +9,7 @@ from typing import Any
 from askless.base.arrays import Floats, Ints, Mask
 from askless.forecast.snapshot import Snapshot
 from askless.goals.summary import Summary
+from askless.learners.protocol import Fit
 from askless.pool.pool import Pool
 from askless.schema.options import Options
 from askless.schema.questions import Label
