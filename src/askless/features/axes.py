@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from sklearn.utils.extmath import randomized_svd
 
 from askless.base.arrays import Floats, Matrix
 
@@ -25,6 +24,8 @@ def principal_axes(centred: Floats, rank: int) -> Floats:
 
 def truncated_svd(matrix: Matrix, rank: int) -> Any:
     """U, the singular values and V transposed, the same on every call."""
+    from sklearn.utils.extmath import randomized_svd  # slow to import, for a saved model's load
+
     return randomized_svd(
         matrix, rank, n_iter=POWER_ITERATIONS, power_iteration_normalizer="LU", random_state=0
     )
@@ -42,6 +43,10 @@ class Projection:
         self._axes = np.ascontiguousarray(np.rint(axes * AXIS_LENGTH), dtype=np.float32)
         longest = max(float(np.linalg.norm(self._axes, axis=0).max()), 1)
         self._row_length = 2**24 / longest - len(axes) ** 0.5
+
+    @property
+    def width(self) -> int:
+        return int(self._axes.shape[1])
 
     def __call__(self, rows: Floats) -> Floats:
         """Overwrites `rows`."""

@@ -17,6 +17,7 @@ from askless.tables.table import Table
 Kind = Literal["number", "date", "category", "text", "vector", "image", "shown", "id", "constant"]
 
 ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|index|key)$|^unnamed|^column_1$)|[a-z]I[dD]$")
+#: So many cells decide a format. More would cost time for each of hundreds of columns.
 SAMPLE = 2000
 #: A script that uses no spaces packs a sentence into one "word".
 SEVERAL_WORDS = r"\s|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
@@ -165,8 +166,8 @@ def classify(cells: pl.Series, *, chosen: bool, alone: bool = False, rows: int =
         return Column(name, "date", spelling)
 
     distinct = present.n_unique()
-    wordy = sample.str.contains(SEVERAL_WORDS).sum() / len(sample)
-    if distinct == len(present) and wordy < 0.5 and not chosen:
+    phrases = sample.str.contains(SEVERAL_WORDS).sum() / len(sample)
+    if distinct == len(present) and phrases < 0.5 and not chosen:
         serial = sample.str.contains(r"^[\w.:#-]*\d[\w.:#-]*$").sum() >= 0.9 * len(sample)
         if serial or ID_NAME.search(name):
             return Column(name, "id")
@@ -174,7 +175,7 @@ def classify(cells: pl.Series, *, chosen: bool, alone: bool = False, rows: int =
     is_varied = distinct > min(100, len(present) / 2) and not is_code
     if is_prose or (is_varied and not _repeats(present, rows / len(cells))):
         width = int(text.str.len_chars().sum()) // len(text)
-        is_names = wordy < 0.5 or _lists_names(sample)
+        is_names = phrases < 0.5 or _lists_names(sample)
         return Column(name, "text", width=width, weight=NAMES_WEIGHT if is_names else 1.0)
     return Column(name, "category")
 

@@ -16,7 +16,8 @@ from askless.base.progress import track
 from askless.errors import ModelError
 from askless.features.cache import Cache
 
-PATIENCE = 10.0
+#: How long closing a job waits for the batch that the background thread is on.
+JOIN_SECONDS = 10.0
 
 
 class Model(Protocol):
@@ -126,7 +127,7 @@ def work_ahead(owner: object, work: Callable[[threading.Event], None]) -> Callab
     def end() -> None:
         stop.set()
         if thread is not threading.current_thread():
-            thread.join(PATIENCE)
+            thread.join(JOIN_SECONDS)
 
     thread = threading.Thread(target=run, name="askless-ahead", daemon=True)
     thread.start()

@@ -20,7 +20,7 @@ from askless.features.embedder import Embedder, Model
 from askless.features.images import ImageEncoder, model_for
 from askless.features.parsing import Parsed, Parser
 from askless.features.scaling import unit_rows
-from askless.features.text import DEFAULT_MODEL, Encoder
+from askless.features.text import DEFAULT_MODEL, MULTILINGUAL_MODEL, Encoder
 from askless.schema.options import Options
 
 log = logging.getLogger("askless")
@@ -44,7 +44,11 @@ class Embeddings:
                     return Embedder(kind, name, f"Embedding {what}", cache, runner)
             except HubUnreachable as error:
                 plain = "n-grams" if what == "text" else "pixels"
-                log.warning("%s Going on with %s alone, which costs more questions.", error, plain)
+                log.warning(
+                    "%s Going on with %s alone, which costs more questions. Without a network, "
+                    "copy the model's files to a folder, and name that as the %s model.",
+                    *(error, plain, what.removesuffix("s")),
+                )
             return None
 
         images = [
@@ -96,8 +100,9 @@ class Embeddings:
     def describe(self) -> dict[str, str]:
         """How text and images are used."""
         is_embedded = any(name != NO_MODEL for name in self.images)
+        kind = "multilingual " * (self.text or "").startswith(MULTILINGUAL_MODEL)
         return {
-            "text": "text (embeddings and n-grams)" if self.text else "text (n-grams)",
+            "text": f"text ({kind}embeddings and n-grams)" if self.text else "text (n-grams)",
             "image": f"images ({'embeddings' if is_embedded else 'pixels'})",
         }
 

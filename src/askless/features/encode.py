@@ -18,6 +18,8 @@ WIDTH = 256
 MAX_TABLE_WIDTH = 200
 #: Beside an embedding of weight 1, which tells more about a text than its LSA vector does.
 LSA_WEIGHT = 0.6
+#: So many table columns together weigh as much as a text or an image. One or two must not.
+FULL_WEIGHT_COLUMNS = 16
 #: Enough rows to find the principal axes of wide data, in bounded time and memory.
 AXES_CELLS, AXES_ROWS = 2**23, 2000
 #: A block of this many cells stays in the processor's cache from one step to the next.
@@ -41,7 +43,9 @@ class Views:
 
 
 class Features:
-    """Scales are fitted on `sample`, and then serve the pool and new rows alike.
+    """Scalers, TF-IDF and PCA, fitted on `sample`, for the pool and new rows alike.
+
+    A point concatenates the vectors, embeddings, LSA and table columns, each at a set variance.
 
     A row's views depend on that row alone. No rows are held, so this can be sent to a worker.
     """
@@ -55,7 +59,7 @@ class Features:
         self.is_common = self._numbers is not None and self._numbers.common
 
         first = sample[:1]
-        self.width = sum(part.shape[1] for part, _ in self._parts(first, self._weigh(first))[0])
+        self.width = sum(part.shape[1] for part, _ in self._parts(first, self._terms(first))[0])
         if self.width > WIDTH:
             step = -(-sample.rows // max(AXES_ROWS, AXES_CELLS // self.width))
             sample, counts = sample[::step], [(part[::step], weight) for part, weight in counts]
@@ -72,8 +76,8 @@ class Features:
             self._project = Projection(principal_axes(points, WIDTH))
 
     def views(self, parsed: Parsed) -> Views:
-        terms = self._weigh(parsed)
-        points = np.empty((parsed.rows, WIDTH if self._project else self.width), np.float32)
+        terms = self._terms(parsed)
+        points = np.empty((parsed.rows, (self._project or self).width), np.float32)
         columns = []
         for block in blocks(parsed.rows, max(256, CELLS_AT_ONCE // self.width)) or [slice(0)]:
             parts, plain = self._parts(parsed[block], None if terms is None else terms[block])
@@ -84,7 +88,7 @@ class Features:
     def text_views(self, parsed: Parsed) -> Views:
         """For rows that have only text. In all else they lie at the sample's mean."""
         assert self._tfidf is not None
-        terms = self._weigh(parsed)
+        terms = self._terms(parsed)
         text = np.hstack([*parsed.embeddings, self._tfidf.lsa(terms)])
         points = np.tile(self._centre, (parsed.rows, 1))
         stop = self.width - self._table_width
@@ -92,7 +96,7 @@ class Features:
         columns = points[:, stop:].copy() if self._has_columns else None
         return Views(self._join([(points, 1.0)]), terms, columns)
 
-    def _weigh(self, parsed: Parsed) -> Sparse | None:
+    def _terms(self, parsed: Parsed) -> Sparse | None:
         return self._tfidf and self._tfidf(_counts(parsed))
 
     def _parts(
@@ -111,9 +115,8 @@ class Features:
             wide = self._numbers.common and plain[0].shape[1] > MAX_TABLE_WIDTH
         columns = _side_by_side(plain) if plain else None
         if columns is not None:
-            # Beside a text, a column or two must not count for as much as the text does.
             count = len(plain) - 1 + (plain[0].shape[1] if self._numbers else 1)
-            parts.append((columns, min(1.0, (count / 16) ** 0.5)))
+            parts.append((columns, min(1.0, (count / FULL_WEIGHT_COLUMNS) ** 0.5)))
         return parts or [(np.zeros((parsed.rows, 1), np.float32), 1.0)], None if wide else columns
 
     def _join(self, parts: list[tuple[Floats, float]]) -> Floats:

@@ -10,11 +10,14 @@ from askless.features.text import DEFAULT_MODEL, MAX_TOKENS
 from askless.schema.options import Options
 
 # Work is counted in tokens of the default text model. A core does about 14,000 a second.
+#: Up to about 25 seconds of work are done before the first question; of more, about 5 seconds.
 ALL_AT_ONCE, FIRST_WORK = 330_000, 70_000
 IMAGE_WORK, CHARACTERS_PER_TOKEN = 300, 4.5
 #: The multilingual model has twice the layers, and cuts most languages into more tokens.
 OTHER_MODELS_WORK = 3
+#: With fewer rows, a k-NN graph says nothing.
 FEWEST = 100
+#: Each step refits all features, so there are few of them.
 FIRST_STEP, FACTOR = 30, 4
 #: A text's n-grams take some 16 bytes a character, so fewer long texts are held.
 CHARACTERS_HELD, FEWEST_HELD = 12_000_000, 5000

@@ -1,4 +1,4 @@
-"""A table's cells as numbers, levels, texts and files, before any scale is fitted."""
+"""A table's cells as numbers, categories, texts and files, before any scale is fitted."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -15,6 +15,7 @@ from askless.errors import InvalidData
 from askless.features.columns import Column
 from askless.tables.table import Table
 
+#: A narrower sparse matrix is a table with many zeros, and not counts of terms.
 SPARSE_ABOVE = 256
 
 

@@ -1,4 +1,4 @@
-"""Gives each column of a pool its part, which for images depends on the other columns."""
+"""Classifies all the columns of a pool. Whether images are features depends on the others."""
 
 import logging
 from dataclasses import replace

@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 
 class Survey:
-    """Features whose scales were fitted on `rows`, the sample that a learner holds in memory.
+    """The feature space that was fitted on `rows`, the sample that a learner holds in memory.
 
     Any thread may call it. A row's views are the same to the last bit, however they are reached.
     """

@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from functools import reduce
 
 import numpy as np
-from sklearn.feature_extraction.text import TfidfTransformer
-from sklearn.preprocessing import normalize
 from xxhash import xxh3_128
 
 from askless.base.arrays import Floats, Sparse
@@ -26,6 +24,8 @@ class Tfidf:
     """Keeps the terms that two or more rows of the sample have."""
 
     def __init__(self, sample: Counts, cache: Cache) -> None:
+        from sklearn.feature_extraction.text import TfidfTransformer
+
         present = reduce(operator.add, (counts for counts, _ in sample))
         terms, frequencies = np.unique(present.indices, return_counts=True)
         self._terms = terms[frequencies > 1] if (frequencies > 1).any() else np.zeros(1, dtype=int)
@@ -54,6 +54,8 @@ class Tfidf:
 
 
 def _normalised(rows: Sparse) -> Sparse:
+    from sklearn.preprocessing import normalize
+
     return normalize(rows, copy=False) if rows.nnz else rows
 
 

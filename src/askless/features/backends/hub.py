@@ -111,11 +111,14 @@ def fetch(model: str, kind: str, choose: Chooser) -> Checkpoint:
     ) as error:
         raise ModelError(
             f"The {kind} model {model!r} is neither a folder nor a model that the hub serves. "
-            "Check its name, or use 'none' to do without."
+            "Check its name, run `hf auth login` if it is gated, or use 'none' to do without."
         ) from error
     except Exception as error:  # a cut download raises the errors of the client's HTTP library
         if cached is None:
-            raise HubUnreachable(f"The {kind} model {model!r} could not be downloaded.") from error
+            cause = f": {error.strerror}" if isinstance(error, OSError) and error.strerror else ""
+            raise HubUnreachable(
+                f"The {kind} model {model!r} could not be downloaded{cause}."
+            ) from error
         return cached
 
 
