@@ -289,6 +289,76 @@ def test_an_abandoned_question_moves_on_and_a_late_answer_is_kept(visit, monkeyp
     assert [job.history(by=name)[0].value for name in ("ana", "bo")] == ["a", "b"]
 
 
+def test_agreement_is_shown_and_a_disagreement_is_settled(visit):
+    job = Job(POINTS, classes=["a", "b"], opinions=2, overlap=0.1, budget=12, certify=False)
+    for place, question in enumerate(questions := job.ask(12)):
+        job.tell(question.id, "ab"[place % 2], by="ana")
+        job.tell(question.id, "ab"[(place + (place == 4)) % 2], by="<b>bo</b>")
+    answer(job, np.take(["a", "b"], TRUTH))
+    (page,) = visit(job, ["cy"])
+    alpha = f"alpha is {job.status().agreement.alpha:.2f}"
+    expect(page.locator("#alpha")).to_contain_text(alpha)
+    click(page, "Disagreements to settle: 1")
+    tables = dialog(page, alpha).locator("tbody tr").all_inner_texts()
+    assert [" ".join(line.split()) for line in tables] == [
+        "<b>bo</b> 11 of 12 92%",
+        "ana 11 of 12 92%",
+        "a and b 1",
+    ]
+    page.get_by_role("button", name="a (ana) · b (<b>bo</b>)").click()
+    expect(page.locator("#number")).to_have_text(f"Settling question {questions[4].id}")
+    press(page, "2")
+    assert job.result().labels[questions[4].rows[0]] == "b"
+    click(page, "Agreement")
+    click(dialog(page, "Disagreements to settle: 0"), "Close")
+    press(page, "u")
+    assert len(job.disagreements()) == 1
+
+
+def test_classes_are_described_renamed_and_merged(visit):
+    job = Job(POINTS, classes={"bill": "<i>about money</i>", "ship": "", "post": "letters"})
+    page, other = visit(job, ["ana", "bo"])
+    expect(page.locator("#choices small").first).to_have_text("<i>about money</i>")
+    press(page, "2", "3")
+
+    def rename(old, new):
+        click(page, "Classes")
+        click(dialog(page, "letters"), f"Rename {old}")
+        dialog(page, f"Rename “{old}”").get_by_role("combobox").fill(new)
+
+    rename("bill", "cancelled")
+    press(page, "Escape")
+    rename("bill", "billing")
+    press(page, "Enter")
+    assert job.classes == ["billing", "ship", "post"]
+    expect(other.locator("#question")).to_contain_text("renamed or merged")
+    for key, classes in ("Escape", 3), ("m", 2):
+        rename("post", "Ship")
+        page.keyboard.press("Enter")
+        dialog(page, "Merge “post” into “ship”?")
+        press(page, key)
+        assert page.locator("#choices button").count() == classes
+    assert values(job) == ["ship", "ship"]
+    press(page, "u")
+    expect(page.locator("#note")).to_have_text("Renaming taken back.")
+    assert values(job) == ["ship", "post"]
+
+
+@pytest.mark.parametrize(("key", "is_merged"), [("m", True), ("Escape", False)])
+def test_correcting_the_last_answer_of_a_class_offers_a_merge(visit, key, is_merged):
+    job = Job(POINTS)
+    for question, label in zip(job.ask(2), ["refund", "refnud"], strict=True):
+        job.tell(question.id, label, by="ana")
+    (page,) = visit(job)
+    page.locator("#recent button").first.click()
+    expect(page.locator("#number")).to_have_text("Correcting question 2")
+    shown(page)
+    page.keyboard.type("refund\n")
+    dialog(page, "No answer is “refnud” any more")
+    press(page, key)
+    assert (values(job), "refnud" not in job.classes) == (["refund"] * 2, is_merged)
+
+
 def test_a_comparison_shows_two_images_side_by_side(visit, tmp_path):
     sizes = np.random.default_rng(0).permutation(np.arange(1, 61))
     for size in sizes:

@@ -27,6 +27,7 @@ from askless.web.routes import application
 from tests.helpers import blobs
 
 POINTS, TRUTH = blobs(150, classes=2, spread=0.3)
+FOR_EVERYONE = "people", "classes", "rename", "agreement"
 
 
 class Tab:
@@ -85,7 +86,7 @@ def test_everything_about_the_job_needs_the_token(job, token):
     client.params = {} if token is None else {"token": token}
     for path in ("/", "/image/1/0", "/download/labelled.csv"):
         assert client.get(path).status_code == 403
-    for call in ("next", "answer", "undo", "review", "history", "people", "pulse", "close"):
+    for call in ("next", "answer", "undo", "review", "history", "pulse", "close", *FOR_EVERYONE):
         assert ana.post(call, question=number, choice=chosen(0)).status_code == 403
     assert job.status().questions == 0
 
@@ -374,6 +375,49 @@ def test_two_people_at_a_pick_each_get_a_question():
         for tab, number in numbers.items():
             tab("answer", question=number, choice=str(truth[job.question(number).rows[0]]))
     assert busy[1:] == [2] * 5
+
+
+def repeating():
+    return Job(POINTS, classes=[0, 1], opinions=2, overlap=1.0, max_error=0.2)
+
+
+def give_truth(job, tab, number):
+    tab("answer", question=number, choice=chosen(TRUTH[job.question(number).rows[0]]))
+
+
+def test_a_repeat_goes_to_someone_else_while_they_are_at_work(lapse):
+    _, ana, bo = connect(job := repeating())
+    bo("pulse", present=True)
+    rows = []
+    while len(rows) < 20 and (number := ana.question()):
+        rows.append(job.question(number).rows)
+        give_truth(job, ana, number)
+    assert len(set(rows)) == len(rows) > 12
+    assert job.question(bo.question()).rows in rows
+    lapse()
+    assert job.question(ana.question()).rows in rows
+
+
+def test_a_repeat_looks_like_any_question_and_its_earlier_answer_is_out_of_sight():
+    _, ana, _ = connect(job := repeating())
+    firsts = {}
+    while (rows := job.question((view := ana("next")["question"])["id"]).rows) not in firsts:
+        firsts[rows] = view
+        give_truth(job, ana, view["id"])
+    assert view | {"id": None} == firsts[rows] | {"id": None}
+    for everyone in False, True:
+        listed = {entry["id"] for entry in ana.history(count=99, everyone=everyone)}
+        assert listed == {first["id"] for first in firsts.values()} - {firsts[rows]["id"]}
+
+
+def test_a_choice_made_before_a_merge_never_becomes_another_class():
+    _, ana, bo = connect(job := Job(POINTS, classes=["a", "b", "c", "d"]))
+    question = ana("next")["question"]
+    assert bo("rename", choice=chosen("a"), to="b")["merged"]
+    gone, _, kept, _ = (each["choice"] for each in question["listed"])
+    assert ana.post("answer", question=question["id"], choice=gone).status_code == 400
+    assert ana("answer", question=question["id"], choice=kept)["said"] == "c"
+    assert job.classes == ["b", "c", "d"]
 
 
 def test_a_lease_is_renewed_while_the_job_is_learning(job, monkeypatch):

@@ -5,13 +5,15 @@ from datetime import datetime
 from importlib.resources import files
 
 from askless.base.display import Html, tag
+from askless.base.text import some
 from askless.certify.certificate import Certificate
-from askless.report import charts, intervals, labels
+from askless.report import charts, intervals, labels, people
 from askless.report.markup import listed, remark, section
 from askless.report.outcome import Outcome
 from askless.results import overview
 from askless.results.result import Result
 
+MOST_NAMES = 30
 POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 
 
@@ -33,7 +35,9 @@ def document(result: Result) -> str:
         _figures(result),
         _models(result, outcome),
         intervals.figures(result, outcome),
+        *map(remark, outcome.footnotes),
         _curve(result),
+        _agreement(result),
         *(labels.sections(result) if outcome.has_labels else []),
     )
     return "<!doctype html>\n" + tag("html", head, tag("body", main), lang="en")
@@ -45,7 +49,11 @@ def _name(result: Result) -> str:
 
 
 def _byline(result: Result) -> Html:
-    return remark(f"Made on {datetime.now().astimezone():%Y-%m-%d at %H:%M %Z}.")
+    names = [f"{name} ({answers:,})" for name, answers in result.status.people.items()]
+    program = None if result.options.oracle == "people" else result.options.oracle
+    who = some(names, MOST_NAMES) or program
+    made = f"Made on {datetime.now().astimezone():%Y-%m-%d at %H:%M %Z}."
+    return remark(f"{made} Answered by {who}." if who and result.questions else made)
 
 
 def _verdict(result: Result, outcome: Outcome) -> Html:
@@ -104,7 +112,7 @@ def _models(result: Result, outcome: Outcome) -> Html | None:
         "The rows asked were those on which the models disagree, so the count that a model got "
         "right is no measure of its accuracy."
     )
-    return section("Models", *listed(whole), *map(remark, [bias, *outcome.footnotes]))
+    return section("Models", *listed(whole), remark(bias))
 
 
 def _curve(result: Result) -> Html | None:
@@ -116,3 +124,11 @@ def _curve(result: Result) -> Html | None:
     bound = status.certificate.max_error if status.certificate and status.is_certified else None
     chart = charts.learning_curve(overview.thinned(result.curve), result.questions, bound)
     return section("Learning curve", remark(f"{what} An estimate, not a guarantee."), chart)
+
+
+def _agreement(result: Result) -> Html | None:
+    if (alpha := people.alpha(result.status)) is None:
+        return None
+    scale = "It is 1 where two answers always agree, and 0 where they agree only by chance."
+    tables = (part for listing in people.tables(result.status) for part in listed(listing))
+    return section("Agreement", tag("p", f"{alpha} {scale}"), *tables)

@@ -36,7 +36,7 @@ def figures(result: Result, outcome: Outcome) -> Html | None:
         "Figures",
         remark(f"{outcome.listing.caption} The dot is an estimate."),
         *(_panel(heading, lines) for heading, lines in shown.items()),
-        *map(remark, [*more, *outcome.footnotes]),
+        *map(remark, more),
     )
 
 

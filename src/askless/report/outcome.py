@@ -26,13 +26,14 @@ class Outcome:
     def of(cls, result: Result) -> "Outcome":
         status, findings = result.status, result.findings
         shortfall = None if status.is_certified else status.verdict().removeprefix("Not certified.")
+        shown_apart = status.agreement.lines() if status.agreement else []
         return cls(
             certificate=printable(status.certificate) if status.is_certified else None,
             findings=_lines(*status.choice(), result.rule_sentence),
             caveats=_lines(shortfall, *result.caveats()),
             notes=_lines(status.counts(), *status.estimates()),
             listing=status.listing(),
-            footnotes=_lines(*status.footnotes()),
+            footnotes=_lines(*(line for line in status.footnotes() if line not in shown_apart)),
             has_labels=findings is None or findings.frame() is None,
         )
 

@@ -2,20 +2,24 @@
 
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
+from typing import TypeVar
 
 from askless.errors import AsklessError, InvalidAnswer
 from askless.job.job import Job
 from askless.results.result import Result
-from askless.schema.questions import Answer, Question
+from askless.results.status import Status
+from askless.schema.questions import Answer, Disagreement, Question
 from askless.web import views
 from askless.web.history import History
 from askless.web.leases import Leases, Person
 from askless.web.views import Json
 
 log = logging.getLogger("askless")
+
+Earlier = TypeVar("Earlier", Answer, Disagreement)
 
 RECENT = 5
 #: When several tabs are without a question, the next batch has so many for each.
@@ -35,6 +39,7 @@ class Desk:
         }
         self._done = self._is_settled = False
         self._exhausted_by: set[frozenset[int]] = set()
+        self._renamings = 0
         self._ending: Json = {}
         self._progress: Json = {}
 
@@ -52,16 +57,37 @@ class Desk:
             if own is not None and job.answer(own) is None:
                 question: Question | None = job.question(own)
                 self._is_settled = True
-            elif question := self._ask(self._leases.held_by_others(person)):
+            elif question := self._free_question(person):
                 self._leases.grant(person, question.id)
             status = job.status()
-            self._progress = views.progress(job, status) | {"ending": self._ending or None}
-            recent = islice(self._history.of(person.names, RECENT), RECENT)
+            changes = {"ending": self._ending or None, "renamings": self._renamings}
+            self._progress = views.progress(job, status) | changes
+            recent = self._safe_for(person, self._history.of(person.names, RECENT))
             return self._about | {
-                "question": question and views.question(job, question, status),
+                "question": question and self._view(question, status),
                 "progress": self._progress,
-                "recent": [views.entry(job, each) for each in recent],
+                "recent": [views.entry(job, each) for each in islice(recent, RECENT)],
             }
+
+    def _view(self, question: Question, status: Status) -> Json:
+        return views.question(self._job, question, status) | {"renamings": self._renamings}
+
+    def _safe_for(self, person: Person, earlier: Iterable[Earlier]) -> Iterator[Earlier]:
+        """Without what was said before about the row that the person is being asked about."""
+        number = self._leases.question_of(person)
+        rows = None if number is None else self._job.question(number).rows
+        return (each for each in earlier if each.question.rows != rows)
+
+    def _free_question(self, person: Person) -> Question | None:
+        """A repeat is left for someone at work who has not seen its row, if there is anyone."""
+        held = self._leases.held_by_others(person)
+        while question := self._ask(held):
+            before = self._job.answered_by(question.id)
+            fresh = [each for each in self._leases.at_work() if before.isdisjoint(each.names)]
+            if before.isdisjoint(person.names) or not fresh:
+                break
+            held |= {question.id}
+        return question
 
     def _ask(self, held: frozenset[int]) -> Question | None:
         # Finding that nothing is free can take a refit, and waiting tabs ask again and again.
@@ -105,38 +131,65 @@ class Desk:
             (job.settle if settles else job.tell)(number, value, by=name)
             self._changed()
             self._leases.end(number)
-            return {"said": views.said(Answer(asked, value, name))}
+            reply: Json = {"said": views.said(Answer(asked, value, name))}
+            if orphaned := job.orphaned():
+                old, into = orphaned
+                reply["orphaned"] = {"old": views.described(job, old), "into": str(into)}
+            return reply
 
     def undo(self, person: Person) -> Json:
-        """Takes back the person's last answer. If that reopens a question, their tab gets it."""
+        """Takes back the person's last change. If that reopens a question, their tab gets it."""
         with self._lock:
-            job, last = self._job, next(self._history.of(person.names, 1), None)
-            if last is None or not job.undo(by=last.by):
+            job = self._job
+            for name in person.names:
+                last = job.history(1, by=name)
+                if job.undo(by=name):
+                    break
+            else:
                 return {"undone": None}
             self._changed()
-            number = last.question.id
-            if not job.status().open:  # those that a correction had brought have lapsed with it
+            if not job.status().open:  # those that the change had brought have lapsed with it
                 self._leases.clear()
+            if not last:
+                self._renamings += 1
+                return {"renaming": True}
+            number = last[0].question.id
             if (restored := job.answer(number)) is None:
                 self._leases.grant(person, number)
             return {"undone": number, "restored": restored and views.entry(job, restored)}
+
+    def classes(self) -> Json:
+        with self._lock:
+            return {"classes": [views.described(self._job, c) for c in self._job.status().classes]}
+
+    def rename(self, person: Person, choice: object, name: str) -> Json:
+        with self._lock:
+            job, before = self._job, len(self._job.classes)
+            job.rename(views.class_of(job, choice), name, by=person.name)
+            self._changed()
+            self._renamings += 1
+            return {"merged": len(job.classes) < before}
+
+    def agreement(self, person: Person) -> Json:
+        with self._lock:
+            return views.agreement(self._job, [*self._safe_for(person, self._job.disagreements())])
 
     def _changed(self) -> None:
         self._done = self._is_settled = False
         self._ending, self._exhausted_by = {}, set()
 
-    def history(self, person: Person | None, count: int, search: str) -> Json:
-        """The newest answers that match: the person's, or everyone's."""
+    def history(self, person: Person, count: int, search: str, *, everyone: bool) -> Json:
+        """The newest answers that match."""
         with self._lock:
-            found = self._history.search(person.names if person else [None], search)
+            names = [None] if everyone else person.names
+            found = self._safe_for(person, self._history.search(names, search))
             entries = [views.entry(self._job, answer) for answer in islice(found, count)]
             return {"entries": entries, "more": next(found, None) is not None}
 
     def people(self) -> Json:
         """The names that have answered, for someone whose browser does not know theirs."""
         with self._lock:
-            names = dict.fromkeys(answer.by for answer in self._history.of([None]))
-            return {"people": [name for name in names if name]}
+            return {"people": list(self._job.status().people)}
 
     def review(self, number: int) -> Json:
         """An answered question, to be corrected. Open ones are given out only by `next`."""
@@ -144,7 +197,7 @@ class Desk:
             job = self._job
             if (standing := job.answer(number)) is None:
                 raise InvalidAnswer(f"Question {number} has no answer now: it was taken back.")
-            question = views.question(job, job.question(number), job.status())
+            question = self._view(job.question(number), job.status())
             return question | {"standing": views.entry(job, standing)}
 
     def image(self, number: int, side: int, column: str) -> Path | None:

@@ -20,7 +20,7 @@ from starlette.types import ASGIApp
 
 from askless import report
 from askless.base.text import printable
-from askless.errors import AsklessError, InvalidAnswer
+from askless.errors import AsklessError, InvalidAnswer, InvalidOption
 from askless.features.pictures import as_shown
 from askless.results.result import Result
 from askless.schema import limits
@@ -89,9 +89,15 @@ def application(desk: Desk, token: str, stop: Callable[[], None]) -> ASGIApp:
         "undo": lambda s: desk.undo(s.person),
         "review": lambda s: desk.review(s.get("question", int)),
         "history": lambda s: desk.history(
-            None if s.get("everyone", bool) else s.person,
+            s.person,
             max(0, min(s.get("count", int), MOST_ENTRIES)),
             s.get("search", str),
+            everyone=s.get("everyone", bool),
+        ),
+        "agreement": lambda s: desk.agreement(s.person),
+        "classes": lambda _: desk.classes(),
+        "rename": lambda s: desk.rename(
+            s.person, s.get("choice", object), checked_name(s.get("to", str), "A class")
         ),
         "people": lambda _: desk.people(),
     }
@@ -156,4 +162,6 @@ def _api(call: Callable[[_Sent], Json]) -> Callable[[Request], Awaitable[Respons
 
 
 async def _refuse(_: Request, error: Exception) -> Response:
-    return PlainTextResponse(printable(error), 400 if isinstance(error, InvalidAnswer) else 500)
+    return PlainTextResponse(
+        printable(error), 400 if isinstance(error, InvalidAnswer | InvalidOption) else 500
+    )

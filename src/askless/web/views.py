@@ -15,15 +15,17 @@ from askless.goals.summary import Listing
 from askless.job.job import Job
 from askless.oracles.offer import offer
 from askless.oracles.render import comparing
+from askless.report import people
 from askless.report.outcome import Outcome
 from askless.results import overview
 from askless.results.status import Status
 from askless.schema.limits import TYPED_NAME
-from askless.schema.questions import Answer, Label, Question
+from askless.schema.questions import Answer, Disagreement, Label, Question
 
 Json = dict[str, Any]
 
 LONGEST_CELL = 200_000
+LISTED_DISAGREEMENTS = 100
 VERDICTS: dict[Label | None, str] = {True: "A", False: "B", None: "Can't tell"}
 
 
@@ -123,6 +125,7 @@ def progress(job: Job, status: Status) -> Json:
         "answered": status.answered,
         "left": status.questions_left,
         "estimate": _estimate(job, status),
+        "alpha": people.alpha(status),
         "caveats": list(map(printable, status.caveats())),
     }
 
@@ -140,7 +143,24 @@ def _estimate(job: Job, status: Status) -> Json | None:
 
 def ending(job: Job) -> Json:
     outcome = Outcome.of(job.result())
-    return asdict(outcome) | {"listing": outcome.listing and table(outcome.listing)}
+    listing = outcome.listing and table(outcome.listing)
+    return asdict(outcome) | {"listing": listing, "disagreements": len(job.disagreements())}
+
+
+def agreement(job: Job, disagreements: list[Disagreement]) -> Json:
+    def line(each: Disagreement) -> Json:
+        answers = (
+            said(one) + (f" ({printable(one.by)})" if one.by else "") for one in each.answers
+        )
+        return entry(job, Answer(each.question, each.label, None)) | {"said": " · ".join(answers)}
+
+    status = job.status()
+    return {
+        "alpha": people.alpha(status),
+        "tables": list(map(table, people.tables(status))),
+        "disagreements": list(map(line, disagreements[:LISTED_DISAGREEMENTS])),
+        "total": len(disagreements),
+    }
 
 
 def table(listing: Listing) -> Json:

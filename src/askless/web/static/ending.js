@@ -3,20 +3,9 @@
 import { button, count, faint, html } from "./dom.js";
 import { download } from "./server.js";
 import { act } from "./stage.js";
+import { table } from "./table.js";
 
-export function table({ caption, header, rows, left_out: leftOut }) {
-  const line = ([first, ...cells]) =>
-    html("tr", {}, html("th", { scope: "row" }, first), cells.map((cell) => html("td", {}, cell)));
-  return html("div", { class: "scroll" }, html(
-    "table",
-    { class: "listing" },
-    html("caption", { class: "faint" }, caption),
-    html("thead", {}, html("tr", {}, header.map((name) => html("th", { scope: "col" }, name)))),
-    html("tbody", {}, rows.map(line)),
-  ), leftOut > 0 && faint(`And ${count(leftOut)} more.`));
-}
-
-export function endScreen(ending) {
+export function endScreen(ending, openAgreement) {
   const { certificate, findings, caveats, notes, listing, footnotes, has_labels: hasLabels, trouble } = ending;
   const [what, file] = hasLabels ? ["labels", "labelled"] : ["figures", "figures"];
   const save = (label, name, kind) => button(label, null, () => act(() => download(name)), { class: kind });
@@ -40,6 +29,11 @@ export function endScreen(ending) {
       save("Excel", `${file}.xlsx`),
       save("Parquet", `${file}.parquet`),
       save("Report", "report.html"),
+    ),
+    ending.disagreements > 0 && html(
+      "div",
+      { class: "row" },
+      button(`Disagreements to settle: ${count(ending.disagreements)}`, null, openAgreement),
     ),
     faint("You can still correct an answer, which may bring more questions. Stop ends the command in the terminal."),
     listing && html("div", { class: "card" }, table(listing)),

@@ -6,7 +6,7 @@ import { call, imageAddress } from "./server.js";
 
 const PAGE = 200;
 
-function line(entry, correct, named) {
+export function line(entry, correct, named) {
   const { id, images, summaries, said, skipped, by } = entry;
   const thumbnails = images.map((column, side) =>
     column !== null && html("img", { src: imageAddress(id, side, { column, thumbnail: 1 }), alt: "", loading: "lazy" }));

@@ -1,6 +1,8 @@
 // The loop: show a question, send its answer, show the next.
 
+import { openAgreement } from "./agreement.js";
 import { Chooser } from "./chooser.js";
+import { offerMerge, openClasses, rename } from "./classes.js";
 import { $, ask, count, html } from "./dom.js";
 import { endScreen } from "./ending.js";
 import { openHistory, showRecent } from "./history.js";
@@ -23,6 +25,11 @@ const correct = ({ id, by, said }) => act(async () => {
   await pose({ ...question, settles: !isOwn });
   const standing = `Now: ${now}${author ? `, by ${author}` : ""}`;
   note(isOwn && said !== now ? `Yours: ${said}. ${standing}` : standing);
+});
+const settle = ({ id, said }) => act(async () => {
+  const question = await call("review", { question: id });
+  await pose({ ...question, settles: true });
+  note(said);
 });
 const UNDO = { name: "Undo", key: "U", ctrl: "Z", run: () => act(undo) };
 const HISTORY = {
@@ -56,7 +63,7 @@ async function next() {
 }
 
 async function pose(question) {
-  const { id, standing, prompt } = question;
+  const { id, standing, settles, prompt } = question;
   const comparing = question.rows.length === 2;
   const choose = (choosing) => act(async () => {
     const choice = await choosing();
@@ -78,7 +85,7 @@ async function pose(question) {
   ];
   await show({
     kind: standing ? "correction" : "question",
-    heading: `${standing ? "Correcting question" : "Question"} ${count(id)}`,
+    heading: `${settles ? "Settling question" : standing ? "Correcting question" : "Question"} ${count(id)}`,
     prompt,
     body,
     commands: commands.filter(Boolean),
@@ -102,13 +109,15 @@ async function answer({ id, settles }, choice) {
     throw new Error(`Your answer ${outcome}. ${error.message}`);
   }
   note(`Saved question ${count(id)}: ${reply.said}`, "saved");
+  if (reply.orphaned) await offerMerge(reply.orphaned);
   await next();
 }
 
 async function undo() {
-  const { undone, restored } = await call("undo");
-  if (!undone) return note("You have nothing to undo.");
-  note(restored ? `Question ${count(undone)} is back to: ${restored.said}` : "Answer taken back.");
+  const { undone, restored, renaming } = await call("undo");
+  if (renaming) note("Renaming taken back.");
+  else if (!undone) return note("You have nothing to undo.");
+  else note(restored ? `Question ${count(undone)} is back to: ${restored.said}` : "Answer taken back.");
   return next();
 }
 
@@ -127,13 +136,13 @@ async function wait() {
 }
 
 function end(ending) {
-  const body = endScreen(ending);
+  const body = endScreen(ending, () => act(() => openAgreement(settle)));
   return show({ kind: "done", heading: "No questions are left", body, ending, commands: [UNDO, HISTORY] });
 }
 
-function pause() {
+function pause(why) {
   note("");
-  const body = message("Your question has been answered meanwhile, or has gone to someone else.");
+  const body = message(why);
   const commands = [{ name: "Continue", key: "Enter", run: goOn }, UNDO, HISTORY];
   return show({ kind: "paused", heading: "Paused", body, commands });
 }
@@ -167,8 +176,11 @@ async function pulse() {
   const { kind, question, ending } = stage.scene;
   const hasChanged = JSON.stringify(news.progress.ending) !== JSON.stringify(ending);
   showProgress(news.progress);
-  if (kind === "question" && news.question !== question.id) act(pause);
-  else if (kind === "done" && hasChanged && isWatching()) goOn();
+  if (kind === "question" && news.question !== question.id) {
+    act(() => pause("Your question has been answered meanwhile, or has gone to someone else."));
+  } else if (question && news.progress.renamings > question.renamings) {
+    act(() => pause("Someone has renamed or merged classes, so their keys may have changed."));
+  } else if (kind === "done" && hasChanged && isWatching()) goOn();
 }
 const pulsing = setInterval(pulse, PULSE);
 
@@ -208,6 +220,9 @@ async function stop() {
 }
 
 $("#name").onclick = () => act(async () => (await changeName()) && next());
+$("#open-agreement").onclick = () => act(() => openAgreement(settle));
+$("#open-classes").onclick = () =>
+  act(() => openClasses((old, classes) => act(async () => (await rename(old, classes)) && next())));
 $("#stop").onclick = () => act(stop);
 $("#help").onclick = () => $("#keys").showModal();
 for (const close of document.querySelectorAll("[data-close]")) {

@@ -57,6 +57,7 @@ export function showProgress(progress) {
     figure(count(rows), "rows"),
   );
   $("#bar").value = ending ? 1 : left ? answered / (answered + left) : 0;
+  $("#alpha").textContent = progress.alpha ?? "";
   const parts = [
     ...(estimate ? estimated(estimate, ending) : []),
     ...(ending ? [] : caveats.map((line) => html("p", { class: "caveat" }, line))),
