@@ -147,10 +147,10 @@ def main() -> None:
             scored = frame.assign(confidence=frame.get("confidence", 1.0))
             peer = pac_labels(scored, TARGET, 5) + COST * len(frame)
             routes = [
-                mean(f"{name}-{route}", released, name, folder, args.release, route).cost
+                mean(f"{name}-{route}", released, name, folder, args.release, route, seeds=n).cost
                 if args.release
                 else "not run"
-                for route in ("alone", "predicted")
+                for route, n in (("alone", 1), ("predicted", args.seeds))
             ]
             ratios.append(peer / ours.cost)
             lines.append((name, *routes, peer, ours.calls, ours.cost, f"{ratios[-1]:.2f}×"))

@@ -180,3 +180,10 @@ def test_bad_input_is_refused_before_anything_is_written(options, kind, tmp_path
     with pytest.raises(kind, match="helper"):
         askless.Job(GRID, tmp_path / "job", **options)
     assert not (tmp_path / "job").exists()
+
+
+def test_a_measurement_takes_a_helper_too():
+    options = {"helper": Cheap(CELLS), "model": TARGET["model"], "margin": 0.05}
+    result = askless.measure(GRID, CELLS.__getitem__, **options)
+    assert result.helper_questions > 400
+    assert result.shares[0].low <= np.mean(CELLS == 0) <= result.shares[0].high

@@ -102,6 +102,21 @@ def test_features_and_predictions_together_beat_either_alone():
     assert with_advice.mean() > without.mean() > 0.6
 
 
+def test_a_student_of_all_the_predictions_repairs_their_random_errors_after_few_answers():
+    points, truth = blobs(600, classes=12, spread=0.25)
+    frame = pd.DataFrame(points, columns=["x", "y"]).assign(model=_predicted(truth, 2).model)
+    result = askless.label(frame, truth.__getitem__, predicted="model", certify=False, budget=5)
+    assert error(result, truth) < np.mean(frame.model != truth) / 8
+    assert np.mean(result.predict(frame[["x", "y"]]) == truth) > 0.95
+
+
+def test_the_changes_are_the_labels_that_differ_however_they_are_spelled():
+    frame = pd.DataFrame({"model": ["1", "2", None, "2", "1"]})
+    result = askless.label(frame, [1, 1, 2, None, 2].__getitem__, predicted="model", max_error=0)
+    positions, old = result.changes()
+    assert (positions.tolist(), old) == ([1, 4], [2, 1])
+
+
 def test_useless_features_do_not_spoil_classes_that_they_have_never_seen():
     truth = _truth(classes=100)
     frame = _predicted(truth, 4).assign(noise=np.random.default_rng(2).random(len(truth)))

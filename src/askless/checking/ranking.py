@@ -105,6 +105,7 @@ def examine(
         given = given | {"predicted": str(labels)}
     options = resolve(given, None, table.frame.columns)
     with closing(Pool(table, options, cache)) as pool:
+        pool.settle_models(None)
         if not pool.has_features:
             raise InvalidData(f"{table.name} has no column to check the labels against.")
         rows, taught = training_set(pool.shuffled, codes[pool.shuffled])

@@ -110,7 +110,7 @@ def trial_rows(state: State, pool: Pool, estimate: Estimated) -> Ints:
 
 def prospect(state: State, pool: Pool, estimate: Estimated) -> Prospect | None:
     """None if no vote could pay."""
-    options, quality = state.options, Trial.of(state).kappa() ** 2
+    options, quality = state.options, Trial.of(state).kappa()
     is_free, is_voted = free(state), voted(state)
     if quality <= 0 or room(state) <= 0 or not (is_free & ~is_voted).any():
         return None

@@ -55,6 +55,8 @@ class Goal(ABC):
     """Keeps caches only: each step is a function of the journal and the rows."""
 
     pool: Pool
+    #: Whether a helper that passes its trial goes on to other rows.
+    takes_votes = True
 
     def __init__(self, setting: Setting) -> None:
         self.state = setting.state

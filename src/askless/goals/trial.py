@@ -16,7 +16,7 @@ from askless.store.state import State
 SIGNIFICANT, CAUTION = 2.0, 0.5
 # With fewer answers outside the largest class, kappa says nothing, and the votes are the cheapest
 # way to find more. A helper that agrees on this share of the rows is then given this kappa.
-FEW_OTHERS, PLAUSIBLE, HOPED_KAPPA = 3, 0.7, 0.4
+FEW_OTHERS, PLAUSIBLE, HOPED_KAPPA = 3, 0.7, 0.2
 
 
 @dataclass(frozen=True)

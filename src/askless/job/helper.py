@@ -94,13 +94,14 @@ class Helper:
     def _due(self, plan: Sequence[Record]) -> tuple[Callable[[], Ints], str] | None:
         """How to choose the next round's rows, which can take a while, and why they are asked."""
         state, pool = self._state, self._pool
-        if (estimate := next((r for r in plan[::-1] if isinstance(r, Estimated)), None)) is None:
+        # Only the first estimate is sure to precede the plan's coins, which must not sway this.
+        if (estimate := next((r for r in plan if isinstance(r, Estimated)), None)) is None:
             return None
         if (left := helping.unfinished(state)) is not None:
             return left.rows.copy, left.reason
         if len(rows := helping.trial_rows(state, pool, estimate)):
             return rows.copy, "trial"
-        if (prospect := helping.prospect(state, pool, estimate)) is not None:
+        if self._goal.takes_votes and (prospect := helping.prospect(state, pool, estimate)):
             return partial(prospect.choose, self._goal.latest_fit()), "votes"
         return None
 

@@ -19,6 +19,7 @@ from askless.goals.labelling.delivery import deliver
 from askless.goals.protocol import Delivery
 from askless.goals.registry import summary_of
 from askless.pool.pool import Pool
+from askless.results.changes import changes
 from askless.results.overview import for_notebook
 from askless.results.status import WithFindings, status
 from askless.results.tally import Tally
@@ -83,7 +84,7 @@ class Result(WithFindings):
         if delivery.snapshot is not None and pool is not None:
             so_far = self._classes, state.live(), list(state.posed), delivery.risk
             self._model = cache(partial(model_of, delivery.snapshot, pool, *so_far))
-        if state.options.predicted or state.options.models:
+        if state.options.predicted or state.options.models or state.helped:
             self._classes.respell(np.unique(answers[origins == ASKED]))
         self.pool, self.options, self.job_path = pool, state.options, state.path
         self._table = _ids_table(state.ids) if pool is None else pool.table
@@ -112,6 +113,10 @@ class Result(WithFindings):
     def rule_sentence(self) -> str | None:
         name = "the positive class" if self.positive is None else repr(self.positive)
         return self.rule and f"Rule for {name}: {self.rule}"
+
+    def changes(self) -> tuple[Ints, list[Any]]:
+        """The positions of the rows whose label is not the first `predicted` one, and those."""
+        return changes(self._table, self.options, self._classes, self.labels)
 
     def references(self) -> tuple[str, Sequence[Any]]:
         """How a reader finds each row: a heading, and values in input order. None is ignored."""

@@ -61,7 +61,7 @@ class _Round:
         self.state, self.pool, evidence = state, pool, snapshot.evidence
         self.fit = cast(_Forecaster, snapshot.fit)
         self.survey, self.seen = state.surveys[-1], len(evidence.rows)
-        has_votes = bool(state.options.predicted or state.options.helper)
+        has_votes = bool(state.options.predicted)
         self.has_model = has_votes or len(np.unique(evidence.labels)) > 1
         self.free = np.flatnonzero(state.answers == UNKNOWN)
         self.calibration = calibrate(state, self.seen)

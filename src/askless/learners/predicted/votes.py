@@ -71,7 +71,11 @@ class VoteReader:
     """Reads the pool's table or another. Scores count only by their rank among the pool's."""
 
     def __init__(self, pool: Table, scores: Floats, options: Options, number_of: Numbering) -> None:
-        self._options, self.columns = options, options.predicted or []
+        # Only these, since a saved model holds them.
+        self._options = Options(
+            predicted=options.predicted, scores=options.scores, classes=options.classes
+        )
+        self.columns = options.predicted or []
         named = [*predicted_classes(pool, options), *(options.classes or [])]
         self._numbered = [(label, n) for label in named if (n := number_of(label)) is not None]
         scores = np.sort(scores[~np.isnan(scores)])
