@@ -171,12 +171,12 @@ def test_skipped_rows_are_no_success_and_can_be_asked_again(path):
 
 
 def test_a_late_comparison_cannot_pass_the_budget(path):
-    points = np.random.default_rng(0).normal(size=(200, 2))
+    points = np.column_stack([np.cos(turns := np.linspace(0, 6, 300)), np.sin(turns)])
     with Job(
         points, path, assume="halfspace", compare=True, compare_cost=0.1, certify=False
     ) as job:
         while len((question := job.ask()[0]).rows) == 1:
-            job.tell(question.id, points[question.rows[0], 0] > 0)
+            job.tell(question.id, points[question.rows[0], 0] > 0.999)
         spent = job.status().questions
     with Job(points, path, budget=spent) as job:
         job.tell(question.id, True)
