@@ -4,8 +4,6 @@ The kinds that the default learner uses become plain arrays, which no later scik
 Any other goes through skops, and is only certain to load in the version that saved it.
 """
 
-from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
@@ -45,11 +43,12 @@ class TreeArrays:
     values: Floats
 
     @classmethod
-    def of(cls, column: Ints, threshold: Floats, children: Ints, values: Floats) -> "TreeArrays":
-        """From `values` for every node."""
-        is_leaf, children = column < 0, children.astype(np.int32)
+    def of(cls, tree: Any) -> "TreeArrays":
+        children = np.column_stack([tree.children_left, tree.children_right]).astype(np.int32)
+        is_leaf = tree.feature < 0
         children[is_leaf, 0] = np.arange(is_leaf.sum())
-        return cls(column.clip(-1).astype(np.int32), threshold.copy(), children, values[is_leaf])
+        column = tree.feature.clip(-1).astype(np.int32)
+        return cls(column, tree.threshold.copy(), children, tree.value[is_leaf, 0])
 
     def __call__(self, rows: Floats) -> Floats:
         nodes, going = np.zeros(len(rows), np.int32), np.arange(len(rows))
@@ -72,64 +71,29 @@ class ForestArrays:
 
 
 @dataclass(frozen=True)
-class BoostedArrays:
-    """Each round has a tree for each class, or for two classes only one."""
-
-    baseline: Floats
-    rounds: list[list[TreeArrays]]
-
-    def predict_proba(self, rows: Floats) -> Floats:
-        steps = (np.column_stack([tree(rows) for tree in trees]) for trees in self.rounds)
-        return _probabilities(sum(steps, self.baseline))
-
-
-@dataclass(frozen=True)
 class LinearArrays:
     weights: Floats
     intercept: Floats
 
     def predict_proba(self, rows: Floats) -> Floats:
-        return _probabilities(rows @ self.weights.T + self.intercept)
+        odds = rows @ self.weights.T + self.intercept
+        return np.asarray(softmax(np.hstack([0 * odds, odds]) if odds.shape[1] == 1 else odds, 1))
 
 
-def _probabilities(odds: Floats) -> Floats:
-    return np.asarray(softmax(np.hstack([0 * odds, odds]) if odds.shape[1] == 1 else odds, axis=1))
-
-
-def as_arrays(classifier: Any) -> Any:
+def as_arrays(classifier: Any) -> ForestArrays | LinearArrays | None:
     """None unless it gives the same probabilities, which settings or a new version may prevent."""
     from sklearn import ensemble, linear_model
 
-    converters: dict[type, Callable[[Any], Any]] = {
-        ensemble.ExtraTreesClassifier: _forest,
-        ensemble.RandomForestClassifier: _forest,
-        ensemble.HistGradientBoostingClassifier: _boosted,
-        linear_model.LogisticRegression: lambda own: LinearArrays(own.coef_, own.intercept_),
-    }
-    with suppress(KeyError, AttributeError, ValueError):
-        arrays = converters[type(classifier)](classifier)
-        rows = np.random.default_rng(0).normal(size=(TRIAL_ROWS, classifier.n_features_in_))
-        if np.allclose(arrays.predict_proba(rows), classifier.predict_proba(rows), atol=1e-5):
-            return arrays
-    return None
-
-
-def _forest(forest: Any) -> ForestArrays:
-    trees = []
-    for tree in (each.tree_ for each in forest.estimators_):
-        children = np.column_stack([tree.children_left, tree.children_right])
-        trees.append(TreeArrays.of(tree.feature, tree.threshold, children, tree.value[:, 0]))
-    return ForestArrays(trees)
-
-
-def _boosted(model: Any) -> BoostedArrays:
-    def tree(nodes: Any) -> TreeArrays:
-        column = np.where(nodes["is_leaf"], -1, nodes["feature_idx"])
-        children = np.column_stack([nodes["left"], nodes["right"]])
-        return TreeArrays.of(column, nodes["num_threshold"], children, nodes["value"])
-
-    rounds = [[tree(each.nodes) for each in trees] for trees in model._predictors]
-    return BoostedArrays(model._baseline_prediction, rounds)
+    arrays: ForestArrays | LinearArrays
+    if type(classifier) in (ensemble.ExtraTreesClassifier, ensemble.RandomForestClassifier):
+        arrays = ForestArrays([TreeArrays.of(each.tree_) for each in classifier.estimators_])
+    elif type(classifier) is linear_model.LogisticRegression:
+        arrays = LinearArrays(classifier.coef_, classifier.intercept_)
+    else:
+        return None
+    rows = np.random.default_rng(0).normal(size=(TRIAL_ROWS, classifier.n_features_in_))
+    agrees = np.allclose(arrays.predict_proba(rows), classifier.predict_proba(rows), atol=1e-5)
+    return arrays if agrees else None
 
 
 def dumps(classifier: Any) -> bytes:

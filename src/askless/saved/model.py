@@ -39,7 +39,7 @@ class Model:
         The labels that it can give.
     error
         The estimated share of wrong labels among new rows from the pool's own source, or None if
-        the job has no evidence of it. It is above the pool's, whose hardest rows were asked about.
+        too few answers have tested it. It is above the pool's, whose hardest rows were asked.
     rows, answers
         The size of the pool, and how many of its labels the model learned from.
     """
@@ -82,7 +82,8 @@ class Model:
             places[rows] = self._places[belief.labels]
             risk = np.interp(belief.doubt, self._doubts, self._risks)
             risks[rows] = np.where(self._is_stand_in[belief.labels], 1, risk)
-        return Predictions(whole, self.classes, places, 1 - risks)
+        error = None if self.error is None else float(risks.mean(dtype=np.float64))
+        return Predictions(whole, self.classes, places, 1 - risks, error)
 
     def save(self, path: FilePath) -> None:
         """All or nothing. Of the files that exist, only a saved model is replaced."""
@@ -98,14 +99,20 @@ class Model:
 class Predictions:
     """A model's `labels` for new rows, in input order, and the `confidence` in each.
 
-    `error` is the estimated share of them that is wrong. None of this is certified.
+    `error` is the estimated share of them that is wrong, or None where the model's own is.
+    None of this is certified.
     """
 
     def __init__(
-        self, table: Table, classes: list[Label], places: Ints, confidence: Floats
+        self,
+        table: Table,
+        classes: list[Label],
+        places: Ints,
+        confidence: Floats,
+        error: float | None,
     ) -> None:
         self._table, self._classes, self._places = table, classes, places
-        self.confidence, self.error = confidence, 1 - float(confidence.mean(dtype=np.float64))
+        self.confidence, self.error = confidence, error
 
     def __len__(self) -> int:
         return len(self._places)
@@ -141,12 +148,9 @@ class Predictions:
 
 
 def caveat(error: float | None, rows: str) -> str:
-    estimate = (
-        ""
-        if error is None
-        else f" An estimated {max(error, 0.001):.1%} of {rows} get a wrong label."
-    )
-    return f"Not certified.{estimate}"
+    if error is None:
+        return "Not certified, and too few answers have tested the model to estimate its error."
+    return f"Not certified. An estimated {max(error, 0.001):.1%} of {rows} get a wrong label."
 
 
 def check_destination(path: Path) -> None:

@@ -15,6 +15,8 @@ from askless.schema.records import Posed
 
 #: Where the calibration curve is tabulated: evenly in log-odds, as it is fitted.
 DOUBTS = expit(np.linspace(-12, 12, 193))
+#: Until this many forecasts have met their answers, an estimate of the error would be a guess.
+LEAST_CHECKED = 20
 
 
 def model_of(
@@ -35,7 +37,7 @@ def model_of(
     used = [column.name for column in pool.columns if column.is_used]
     return Model(
         [classes.labels[code] for code in kept],
-        _error_on_new_rows(snapshot.answers, classes, posed, risk),
+        _error_on_new_rows(snapshot.answers, np.where(is_stand_in, UNKNOWN, codes), posed, risk),
         len(pool),
         len(labels),
         snapshot.fit.predictor(),
@@ -48,16 +50,18 @@ def model_of(
 
 
 def _error_on_new_rows(
-    answers: Ints, classes: Classes, posed: Sequence[Posed], risk: Floats
+    answers: Ints, current: Ints, posed: Sequence[Posed], risk: Floats
 ) -> float | None:
     """The pool's error, had each asked row been left with the label that it had before its answer.
 
     Rows that were given, or asked with no forecast, say nothing about that, and are left out.
+    `current` has the present number of each class, and `UNKNOWN` for one that is retired.
     """
+    answers = answers[: len(risk)]  # those of an earlier job follow
     wrong = np.where(answers == UNKNOWN, risk, np.nan)
     for batch in reversed(posed):  # so that a row's first forecast counts
-        known = (answers[batch.rows] >= 0) & (batch.labels >= 0)
-        rows = batch.rows[known]
-        wrong[rows] = classes.current(batch.labels[known]) != answers[rows]
-    has_evidence = not np.isnan(wrong[answers >= 0]).all()
-    return float(np.nanmean(wrong)) if has_evidence else None
+        forecasts = np.where(batch.labels >= 0, current[batch.labels], UNKNOWN)
+        known = (answers[batch.rows] >= 0) & (forecasts >= 0)
+        wrong[batch.rows[known]] = forecasts[known] != answers[batch.rows[known]]
+    checked = np.count_nonzero(~np.isnan(wrong[answers >= 0]))
+    return float(np.nanmean(wrong)) if checked >= LEAST_CHECKED else None
