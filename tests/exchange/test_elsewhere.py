@@ -86,7 +86,7 @@ def test_every_kind_of_answer_is_accounted_for(job):
     receipt = read_answers(job, "a.csv")
     assert (receipt.recorded, receipt.skipped, receipt.blank, receipt.duplicates) == (3, 1, 1, 1)
     assert "row 2 below the header says 'spam' and row 10 below the header says '1'" in str(receipt)
-    assert "row 3 below the header says '1', but the job has 'spam'" in str(receipt)
+    assert "row 3 below the header says '1', but the job has 'spam'. Both are kept" in str(receipt)
     assert "row 6 below the header says 'spma', which is not a class" in str(receipt)
     expected = {0: "spam", 2: "spam", 4: None, 6: "1", 7: "spam"}
     assert answers(job) == {rows[at]: label for at, label in expected.items()}
@@ -221,10 +221,10 @@ def test_label_studio_tasks_and_their_export(job):
     export = [t | extras | {"annotations": a} for t, a in zip(tasks, annotations, strict=True)]
     Path("export.json").write_text(json.dumps(export))
     assert str(read_answers(job, "export.json")).splitlines()[0] == (
-        "Answers: 3 recorded, 1 recorded as can't tell, 1 given twice alike, 2 left blank, "
+        "Answers: 4 recorded, 1 recorded as can't tell, 2 kept beside another's, 2 left blank, "
         "1 cancelled, 1 conflicting."
     )
-    assert {a.by for a in job.history()} == {f"label-studio:{who}" for who in (1, 2, 7)}
+    assert job.status().people == {"label-studio:1": 3, "label-studio:2": 3, "label-studio:7": 1}
     flat = [tasks[7]["data"] | {"askless_answer": "1", "annotator": 3, "annotation_id": 9}]
     Path("min.json").write_text(json.dumps(flat))
     assert (read_answers(job, "min.json").recorded, job.history()[0].by) == (1, "label-studio:3")
@@ -262,3 +262,42 @@ def test_a_file_has_the_instructions_and_nothing_that_is_ignored(cli, name):
     assert cli("questions", "rows.askless", "--out", name)[0] == 0
     text = Path(name).read_text()
     assert ("secret" in text, "Go by x." in text, "spam: Over 120" in text) == (False, True, True)
+
+
+@pytest.mark.parametrize("opinions", [1, 2])
+def test_a_second_persons_file_is_kept_as_theirs_and_settled(cli, opinions):
+    ROWS.to_csv("rows.csv", index=False)
+    few = ("--classes", "1,spam", "--no-certify", "--budget", 8, "--opinions", opinions)
+    cli("label", "rows.csv", "--oracle", "elsewhere", *few)
+    cli("questions", "rows.askless", "--out", "q.csv")
+    (lines := filled(sheet())).to_csv("q.csv")
+    cli("answers", "rows.askless", "q.csv", "--by", "Ann")
+    right = lines.askless_answer[0]
+    lines.loc[0, "askless_answer"] = other = "1" if right == "spam" else "spam"
+    lines.to_csv("q.csv")
+    assert "not recorded" in cli("questions", "rows.askless", "--out", "q.csv")[2]
+    assert "With --correct" in cli("answers", "rows.askless", "q.csv", "--by", "Ann")[1]
+    assert "8 kept beside another's" in cli("answers", "rows.askless", "q.csv", "--by", "Bob")[1]
+    assert "8 on file already" in cli("answers", "rows.askless", "q.csv", "--by", "Bob")[1]
+    assert cli("questions", "rows.askless", "--out", "q.csv")[0] == 0
+
+    (found,) = json.loads(cli("disagreements", "rows.askless", "--json")[1])["disagreements"]
+    assert {a["by"]: a["label"] for a in found["answers"]} == {"Ann": right, "Bob": other}
+    assert opinions == 2 or found["label"] == right
+    settling = ("disagreements", "rows.askless", "--name", "Cy", "--settle")
+    assert "no class 'ham'" in cli(*settling, f"{found['question']}=ham")[2]
+    assert cli(*settling, f"{found['question']}={other}")[1] == "0 disagreements.\n"
+    cli("export", "rows.askless", "--out", "out.csv")
+    assert sheet("out.csv").askless_label[int(lines.askless_row[0])] == other
+
+
+def test_second_opinions_go_to_another_persons_file(tmp_path):
+    path, seen = tmp_path / "q.csv", {"Ann": [], "Bob": []}
+    with Job(ROWS, overlap=0.5, **FEW | {"budget": 80}) as job:
+        for name in ("Ann", "Ann", "Bob", "Ann", "Bob"):
+            if write_questions(job, path, to=name):
+                filled(sheet(path)).to_csv(path)
+                seen[name] += sheet(path).askless_row.tolist()
+                read_answers(job, path, by=name)
+    assert all(len(rows) == len(set(rows)) for rows in seen.values())
+    assert set(seen["Ann"]) & set(seen["Bob"])

@@ -2,13 +2,19 @@
 
 import os
 import sys
+from io import StringIO
 
+import numpy as np
 import pandas as pd
 import pexpect
 import pytest
+from rich.console import Console
 
 from askless import Job
+from askless.cli.names import own_name
 from askless.oracles.menu import Choice, Command, Menu, keys_for
+from askless.oracles.protocol import Observer
+from askless.oracles.terminal import Terminal
 
 FEW = ["spam", "ham"]
 MANY = [f"{thing} {state}" for thing in ("card", "top-up", "refund") for state in "abcde"]
@@ -56,12 +62,16 @@ def test_keys(classes, keys, outcome):
     assert [menu.press(key) for key in keys] == [None] * (len(keys) - 1) + [outcome]
 
 
-def _session(folder, *keys, flags=("--classes", "spam,ham")):
-    command = ["-m", "askless", "label", "my.csv", "--out", "out.csv", *flags]
+def _session(folder, *keys, flags=("--classes", "spam,ham", "--name", "Ann"), name=None):
+    command = ["-m", "askless", "label", "my.csv", "--out", "out.csv", "--opinions", "1", *flags]
     env = os.environ | {"TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1"}
+    env |= {"HOME": str(folder), "XDG_CONFIG_HOME": str(folder)}
     child = pexpect.spawn(
         sys.executable, command, cwd=folder, env=env, encoding="utf-8", timeout=90
     )
+    if name:
+        child.expect("Your name")
+        child.sendline(name)
     screen = ""
     for key in keys:
         child.expect(" quit")
@@ -93,7 +103,8 @@ def test_answer_quit_and_resume(tmp_path):
 
 def test_without_declared_classes_letters_always_spell_a_name(tmp_path):
     pd.DataFrame({"x": [1.5, 2.5, 3.5]}).to_csv(tmp_path / "my.csv", index=False)
-    _session(tmp_path, "billing\r", "support\r", "1\r", flags=())
+    _session(tmp_path, "billing\r", "support\r", "1\r", flags=(), name="Ann  Lee")
+    assert Job(tmp_path / "my.csv", tmp_path / "my.askless").status().people == {"Ann Lee": 3}
     assert sorted(pd.read_csv(tmp_path / "out.csv").askless_label) == [
         "billing",
         "billing",
@@ -111,8 +122,46 @@ def test_a_comparison_shows_both_rows(tmp_path):
     ) as job:
         while len((question := job.ask()[0]).rows) == 1:
             job.tell(question.id, "ham")
-    screen = _session(tmp_path, "2", "q", flags=("--compare", "terminal"))
+    screen = _session(tmp_path, "2", "q", flags=("--compare", "terminal", "--name", "Ann"))
     assert 'Which is closer to being "spam"' in screen
     assert all(str(row * row) in screen for row in question.rows)
     log = Job(tmp_path / "my.csv", tmp_path / "my.askless")._state.sheet.log()
     assert log[-1].tolist() == [*question.rows, False]
+
+
+def _sit(job, name, choose, monkeypatch):
+    """A sitting in which `choose(menu)` stands for the keys. Returns the screen."""
+    monkeypatch.setattr(Menu, "run", lambda menu, _: choose(menu))
+    console = Console(file=StringIO())
+    Terminal(console, who=lambda: name).run(job, Observer())
+    return console.file.getvalue()
+
+
+def test_correcting_a_classs_last_answer_offers_to_rename_it(monkeypatch):
+    undo, rename = Command.UNDO, Command.RENAME
+    script = [Choice("refnud"), undo, Choice("refund"), rename, Choice("lost"), rename]
+    script += [Choice("lost"), Choice("missing"), undo, rename, Command.QUIT, Command.QUIT]
+    with Job([1.0, 2.0, 3.0, 4.0], oracle="people") as job:
+        screen = _sit(job, "Ann", lambda _: script.pop(0), monkeypatch)
+        assert job.classes == ["refund", "lost"]
+    for said in "Ctrl+R turns it into refund", "refnud is now refund", "lost is now missing":
+        assert said in screen
+
+
+def test_second_opinions_wait_for_another_person(monkeypatch):
+    with Job(np.arange(200.0), oracle="people", overlap=1, classes=FEW, certify=False) as job:
+        for name in "Ann", "Bob":
+            script = [Choice("spam")] * 30 + [Command.QUIT]
+            _sit(job, name, lambda _, script=script: script.pop(0), monkeypatch)
+        anns, bobs = ({a.question.rows for a in job.history(99, by=n)} for n in ("Ann", "Bob"))
+    assert len(anns) == len(bobs) == 30
+    assert anns & bobs
+
+
+def test_a_name_is_asked_for_once_and_only_at_a_terminal(monkeypatch, tmp_path):
+    monkeypatch.setattr("typer.get_app_dir", lambda _: tmp_path)
+    assert (own_name(None), own_name(" Bob ")) == (None, "Bob")
+    typed = iter(["Ann"])
+    monkeypatch.setattr("sys.stdin.isatty", lambda: True)
+    monkeypatch.setattr("builtins.input", lambda: next(typed))
+    assert [own_name(None), own_name("Bob"), own_name(None)] == ["Ann", "Bob", "Ann"]

@@ -7,7 +7,6 @@ from typing import Any
 
 from askless.base.text import counted, printable, some
 from askless.cli.exporting import reopened
-from askless.cli.oracles import IN_FILES
 from askless.cli.printing import print_status, reporting, say
 from askless.exchange import read_answers, studio, write_questions
 from askless.exchange.forms import ANSWER
@@ -15,14 +14,20 @@ from askless.oracles.view import View
 
 
 def send_questions(
-    path: Path, out: Path, count: int | None, data: Path | None, same_task: bool, as_json: bool
+    path: Path,
+    out: Path,
+    count: int | None,
+    to: str | None,
+    data: Path | None,
+    same_task: bool,
+    as_json: bool,
 ) -> None:
     with (
         reporting() as bars,
         bars.bar("Choosing questions"),
-        reopened(path, data, same_task=same_task, **IN_FILES) as job,
+        reopened(path, data, same_task=same_task) as job,
     ):
-        written = write_questions(job, out, count)
+        written = write_questions(job, out, count, to=to)
         status, classes = job.status(), View.of(job).classes
     name = shlex.quote(str(path))
     if not written:
@@ -35,7 +40,8 @@ def send_questions(
         listed = f" ({some(list(map(str, classes)), 12)})" if classes else ""
         say(f"Wrote {counted(written, 'question')} to {out}.")
         say(f"Under {ANSWER}, give each row's class{listed}, or ? if you can't tell.")
-        say(f"Then: askless answers {name} {shlex.quote(str(out))}")
+        by = ["--by", to] if to else []
+        say(f"Then: askless answers {name} {shlex.join([str(out), *by])}")
     facts: dict[str, Any] = {"written": written} if as_json else {}
     print_status(status, as_json, **facts)
 
@@ -43,13 +49,15 @@ def send_questions(
 def take_answers(
     path: Path, file: Path, data: Path | None, same_task: bool, as_json: bool, **choices: Any
 ) -> None:
-    with reporting(), reopened(path, data, same_task=same_task, **IN_FILES) as job:
+    with reporting(), reopened(path, data, same_task=same_task) as job:
         receipt = read_answers(job, file, **choices)
-        status = job.status()
+        status, disputed = job.status(), job.disagreements()
     if not as_json:
         print(printable(receipt))
     facts: dict[str, Any] = {"answers": asdict(receipt)} if as_json else {}
     print_status(status, as_json, **facts)
-    if status.certificate is None:
+    if disputed:
+        say(f"To see where answers differ: askless disagreements {shlex.quote(str(path))}")
+    if status.certificate is None or status.open:
         waiting = f"Questions still open: {status.open:,}. " if status.open else ""
         say(f"{waiting}Next: askless questions {shlex.quote(str(path))} --out FILE")

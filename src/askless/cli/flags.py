@@ -54,6 +54,28 @@ Slips = Annotated[
     float | None,
     Option(metavar="SHARE", help="In a simulation, give this share of answers a wrong class."),
 ]
+Name = Annotated[
+    str | None, Option("--name", metavar="NAME", help="Yours. Default: asked once, and remembered.")
+]
+Helper = Annotated[
+    str | None,
+    Option(
+        metavar="WHO",
+        help="A cheap source of votes, which are never taken as the truth: llm:MODEL, command:CMD "
+        "or column:NAME.",
+    ),
+]
+HelperCost = Annotated[
+    float | None,
+    Option(metavar="COST", help="Of a call to the helper, if a question costs 1. Default: 0.01."),
+]
+HelperBudget = Annotated[
+    int | None, Option(metavar="N", help="Never call the helper more often than this.")
+]
+StartFrom = Annotated[
+    Path | None,
+    Option(metavar="JOB", help="Begin with this earlier job's task, classes and answers."),
+]
 Port = Annotated[int | None, Option(metavar="N", help="Of the web page. Default: a free one.")]
 Out = Annotated[Path | None, Option(metavar="FILE", help=OUT_HELP)]
 NewJobFile = Annotated[

@@ -15,12 +15,12 @@ import typer
 
 from askless.base.text import counted
 from askless.cli.flags import pairs
-from askless.cli.oracles import oracle_named
+from askless.cli.oracles import oracle_named, program_named
 from askless.cli.printing import Bars, print_status, reporting, say
 from askless.errors import InvalidOption, JobFileError, OracleError
 from askless.job.job import Job
 from askless.job.opening import read_rows
-from askless.oracles.protocol import Observer, Oracle
+from askless.oracles.protocol import Observer, Oracle, total_usage
 from askless.results.result import Result
 from askless.store.state import State
 from askless.tables import export, files
@@ -38,8 +38,14 @@ def label_file(
 ) -> None:
     """`options` are the flags: those about who answers, and those of `Job`."""
     is_comparing = options.get("compare") is not None
-    who = oracle_named(**{name: options.pop(name) for name in options.keys() & ORACLE_FLAGS})
-    if job is None and not who.is_simulation:
+    named = {name: options.pop(name, None) for name in ORACLE_FLAGS}
+    options["instructions"] = named["instructions"]
+    who, helper = oracle_named(**named), None
+    if named["helper"]:
+        # It reads the job's instructions, so that its votes stay its own if those are left out.
+        helper = program_named(named["helper"], None, named["concurrency"], named["llm_setting"])
+    # A real helper's votes are paid for, so they are kept even beside a simulated oracle.
+    if job is None and not (who.is_simulation and (helper is None or helper.is_simulation)):
         job = job_beside(file)
     if out is not None:
         for source in (file, options.get("votes")):
@@ -52,6 +58,8 @@ def label_file(
             table = read_rows(file, state, options.get("encoding"), None)
         if out is not None:
             export.check(table, out)
+        if helper is not None:
+            options |= {"helper": helper, "ignore": helper.prepare(table, options).get("ignore")}
         _label(table, who, options | {"compare": is_comparing}, bars, as_json, job, out)
 
 
@@ -103,7 +111,8 @@ def _label(
             say(f"Wrote {out}{note}.")
 
     with job:
-        finished = answered(job, who, bars, lambda: write(job.result()) if out else None)
+        helper = options.get("helper")
+        finished = answered(job, who, bars, lambda: write(job.result()) if out else None, helper)
         if job.is_stale():
             raise JobFileError(
                 f"{path} has been written by another process since this one opened it, so this one "
@@ -121,10 +130,13 @@ def _label(
     if not finished:
         say(who.next_step(job) or resuming(job))
     measured = who.measure(result) if result else {}
-    print_status(status, as_json, result, **measured, **(who.usage if as_json else {}))
+    used = total_usage(who, helper)
+    print_status(status, as_json, result, **measured, **(used if as_json else {}))
 
 
-def answered(job: Job, who: Oracle, bars: Bars, finished: Callable[[], None]) -> bool:
+def answered(
+    job: Job, who: Oracle, bars: Bars, finished: Callable[[], None], helper: Oracle | None = None
+) -> bool:
     """Whether the job is done. Whatever stops it early says how to resume."""
     # So that `kill` too keeps the answers under way, and leaves no child behind.
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -137,7 +149,7 @@ def answered(job: Job, who: Oracle, bars: Bars, finished: Callable[[], None]) ->
         raise OracleError(f"{error} {resuming(job)}") from None
     finally:
         signal.signal(signal.SIGTERM, before)
-        if (used := who.usage).get("tokens"):
+        if (used := total_usage(who, helper)).get("tokens"):
             say(
                 f"This run used {used['tokens']:,} tokens ({used['prompt_tokens']:,} in, "
                 f"{used['completion_tokens']:,} out) in {used['requests']:,} requests."

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from askless.cli.flags import pairs
+from askless.cli.names import own_name
 from askless.cli.printing import console, say
 from askless.errors import InvalidOption
 from askless.job.job import Job
@@ -15,11 +16,8 @@ from askless.oracles.column import Column, ScoreColumn
 from askless.oracles.command import Command
 from askless.oracles.llm.oracle import LLM
 from askless.oracles.protocol import Observer, Oracle, Program, as_oracle
-from askless.tables.table import Table
 
 PEOPLE, PROGRAMS = ("terminal", "web", "elsewhere"), ("llm", "command", "column")
-#: A file of questions names each row, so equal rows do not look the same and share no answer.
-IN_FILES: dict[str, Any] = {"oracle": Oracle.identity, "reuse": False}
 
 
 def oracle_named(
@@ -30,16 +28,21 @@ def oracle_named(
     port: int | None = None,
     llm_setting: list[str] | None = None,
     slips: float | None = None,
+    name: str | None = None,
+    helper: str | None = None,
 ) -> Oracle:
+    """`helper` is only named here, since it takes some of the same flags."""
     kinds = {_kind("--oracle", oracle), _kind("--compare", compare or oracle)}
     if len(kinds) > 1 and kinds.intersection(PEOPLE):
         raise InvalidOption(
             "--oracle and --compare must be the same, unless each is a column, an LLM or a command."
         )
+    kinds |= {_kind("--helper", helper)} if helper else set()
     for flag, value, users in (
         ("--instructions", instructions, (*PEOPLE, "llm", "command")),
         ("--concurrency", concurrency, ("llm", "command")),
         ("--llm-setting", llm_setting, ("llm",)),
+        ("--name", name, ("terminal",)),
         ("--port", port, ("web",)),
     ):
         if value is not None and not kinds.intersection(users):
@@ -50,13 +53,13 @@ def oracle_named(
         case "terminal":
             from askless.oracles.terminal import Terminal
 
-            return Terminal(console, instructions)
+            return Terminal(console, instructions, partial(own_name, name))
         case "web":
             return _Page(instructions, port)
         case "elsewhere":
             return _Elsewhere(instructions)
     program = partial(
-        _program, instructions=instructions, concurrency=concurrency, llm_setting=llm_setting
+        program_named, instructions=instructions, concurrency=concurrency, llm_setting=llm_setting
     )
     labeller = Column(oracle.removeprefix("column:"), slips) if slips else program(oracle)
     if compare and compare.startswith("column:"):
@@ -68,6 +71,10 @@ def oracle_named(
 
 def _kind(flag: str, who: str) -> str:
     kind, _, rest = who.partition(":")
+    if flag == "--helper" and not (kind in PROGRAMS and rest):
+        raise InvalidOption(
+            f"{flag} is {who!r}, but must be llm:MODEL, command:CMD or column:NAME."
+        )
     if who not in PEOPLE and not (kind in PROGRAMS and rest):
         raise InvalidOption(
             f"{flag} is {who!r}, but must be terminal, web, llm:MODEL, command:CMD, elsewhere or "
@@ -76,7 +83,7 @@ def _kind(flag: str, who: str) -> str:
     return kind
 
 
-def _program(
+def program_named(
     who: str, instructions: str | None, concurrency: int | None, llm_setting: list[str] | None
 ) -> Program:
     kind, _, rest = who.partition(":")
@@ -124,11 +131,8 @@ class _Elsewhere(Oracle):
 
     instructions: str | None = None
 
-    def prepare(self, table: Table, options: dict[str, Any]) -> dict[str, Any]:
-        return super().prepare(table, options) | IN_FILES
-
     def run(self, job: Job, observer: Observer) -> bool:
-        return job.status().certificate is not None
+        return job.status().is_certified
 
     def next_step(self, job: Job) -> str:
         return f"Next: askless questions {shlex.quote(str(job.path))} --out questions.xlsx"

@@ -10,6 +10,7 @@ from typing import Any
 
 from askless.errors import InvalidAnswer
 from askless.job.job import Job
+from askless.schema.options import PEOPLE
 from askless.schema.questions import Question
 from askless.store.beginning import began
 
@@ -44,6 +45,11 @@ class Reply:
     place: str
     by: str | None = None
     is_cancelled: bool = False
+
+
+def take_over(job: Job) -> None:
+    """People answer from here on. A file names each row, so equal rows share no answer."""
+    job.use_oracle(PEOPLE, reuse=False)
 
 
 def plainly(name: str) -> str:

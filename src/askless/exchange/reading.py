@@ -1,18 +1,21 @@
 """Takes the answers in a file into their job, and accounts for every one of them."""
 
 import os
+import sys
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from askless.errors import InvalidData
 from askless.exchange import sheets, studio
-from askless.exchange.forms import CANNOT_TELL, KEY, Reply, keyed_questions
+from askless.exchange.forms import CANNOT_TELL, KEY, Reply, keyed_questions, take_over
 from askless.job.job import Job
 from askless.oracles.view import SIDES, View
 from askless.schema import limits
 from askless.schema.labels import as_label, class_named, plain
-from askless.schema.questions import Label, Question
+from askless.schema.questions import Answer, Label, Question
 from askless.schema.spellings import Spellings
 from askless.tables.cells import ERRORS
 
@@ -23,14 +26,17 @@ LISTED = 20
 
 @dataclass
 class Receipt:
-    """What became of each question in a file. The counts and the two lists add up to them all.
+    """What became of the answers in a file.
 
-    `conflicting` and `unrecognised` answers were not recorded: they are still in the file.
+    `conflicting` ones differ from another answer, and each line says what was done about it.
+    `unrecognised` ones were not recorded: they are still in the file.
     """
 
     recorded: int = 0
     skipped: int = 0
     corrected: int = 0
+    #: Answers that were recorded beside someone else's to the same question.
+    second: int = 0
     repeated: int = 0
     blank: int = 0
     cancelled: int = 0
@@ -44,6 +50,7 @@ class Receipt:
         counts = {
             "recorded as can't tell": self.skipped,
             "corrected": self.corrected,
+            "kept beside another's": self.second,
             "on file already": self.repeated,
             "given twice alike": self.duplicates,
             "left blank": self.blank,
@@ -55,10 +62,11 @@ class Receipt:
         lines = [f"Answers: {self.recorded:,} recorded{others}."]
         if self.new_classes:
             lines.append(f"New classes: {', '.join(map(repr, self.new_classes))}.")
-        problems = self.conflicting + self.unrecognised
-        lines += [f"Not recorded: {problem}" for problem in problems[:LISTED]]
+        problems = [f"Conflict: {problem}" for problem in self.conflicting]
+        problems += [f"Not recorded: {problem}" for problem in self.unrecognised]
+        lines += problems[:LISTED]
         if len(problems) > LISTED:
-            lines.append(f"Not recorded: {len(problems) - LISTED:,} more.")
+            lines.append(f"And {len(problems) - LISTED:,} more.")
         return "\n".join(lines)
 
 
@@ -72,12 +80,22 @@ def read_answers(
 ) -> Receipt:
     """Records the answers in a file from `write_questions`, or in Label Studio's export of it.
 
-    An answer that differs from the job's replaces it only with `correct`. If the job has a list of
-    classes, others are taken only with `new_classes`. `by` names who answered.
+    `by` names who answered; by default Label Studio's annotators, or else the file. An answer is
+    kept beside someone else's, and overrules it only with `correct`. If the job has a list of
+    classes, others are taken only with `new_classes`.
     """
-    review = Review(job, Path(path), correct=correct, new_classes=new_classes)
+    review = Review(job, Path(path), correct=correct, new_classes=new_classes, by=by)
+    take_over(job)
     for question, answer, giver in review.fresh:
-        job.tell(question.id, answer, by=by or giver or f"file:{Path(path).name}")
+        before = job.answer(question.id)
+        job.tell(question.id, answer, by=giver)
+        if before is None or before.value is None or (now := job.answer(question.id)) is None:
+            continue
+        is_opinion = job.options.opinions == 2 and before.by and len(question.rows) == 1
+        if correct and now.value != answer:
+            job.settle(question.id, answer, by=giver)
+        elif not (correct or is_opinion) and now.value != before.value:
+            job.tell(question.id, before.value, by=before.by)  # there, the last answer stands
     return review.receipt
 
 
@@ -85,11 +103,22 @@ class Review:
     """Reads a whole file and writes nothing. `fresh` holds the answers that are to be recorded."""
 
     def __init__(
-        self, job: Job, path: Path, *, correct: bool = False, new_classes: bool = False
+        self,
+        job: Job,
+        path: Path,
+        *,
+        correct: bool = False,
+        new_classes: bool = False,
+        by: str | None = None,
     ) -> None:
         self.receipt = Receipt()
-        self.fresh: list[tuple[Question, Label | None, str | None]] = []
+        self.fresh: list[tuple[Question, Label | None, str]] = []
         self._job, self._correct = job, correct
+        self._giver: Callable[[Reply], str] = lambda reply: by or reply.by or f"file:{path.name}"
+        self._answers_of = cache(
+            lambda name: {a.question.id: a.value for a in job.history(sys.maxsize, by=name)}
+        )
+        self._is_incomplete = False
         self._view = View.of(job)
         self._classes = list(self._view.classes)
         self._is_closed = self._view.is_closed and not new_classes
@@ -106,6 +135,14 @@ class Review:
             label for label in dict.fromkeys(labels) if label is not None and label not in known
         ]
 
+    def has_news(self) -> bool:
+        """Whether the file holds an answer that the job has from nobody."""
+        stored = [self._answers_of(name) for name in [None, *self._job.status().people]]
+        return self._is_incomplete or any(
+            all((question.id, answer) not in answers.items() for answers in stored)
+            for question, answer, _ in self.fresh
+        )
+
     def _settle(self, question: Question, replies: list[Reply]) -> None:
         receipt, given = self.receipt, [reply for reply in replies if reply.text]
         if not given:
@@ -113,40 +150,56 @@ class Review:
             receipt.cancelled += is_cancelled
             receipt.blank += not is_cancelled
             return
-        votes: dict[Label | None, Reply] = {}
+        votes: defaultdict[str, dict[Label | None, Reply]] = defaultdict(dict)
         for reply in given:
             try:
-                votes.setdefault(self._meaning(question, reply.text), reply)
+                votes[self._giver(reply)].setdefault(self._meaning(question, reply.text), reply)
             except ValueError as rule:
-                receipt.unrecognised.append(f"{reply.place} says {reply.text!r:.80}, {rule}")
+                self._refuse(receipt.unrecognised, f"{reply.place} says {reply.text!r:.80}, {rule}")
                 return
-        receipt.duplicates += len(given) - len(votes)
-        if len(votes) > 1:
-            votes.pop(None, None)  # one who cannot tell does not contradict one who can
-        if len(votes) > 1:
-            sides = " and ".join(f"{r.place} says {r.text!r:.80}" for r in votes.values())
-            receipt.conflicting.append(f"{sides}. Make them agree.")
-        else:
-            self._compare(question, *votes.popitem())
+        receipt.duplicates += len(given) - sum(map(len, votes.values()))
+        standing = self._job.answer(question.id)
+        for giver, own in votes.items():
+            if len(own) > 1:
+                own.pop(None, None)  # "can't tell" contradicts no answer
+            if len(own) > 1:
+                sides = " and ".join(f"{r.place} says {r.text!r:.80}" for r in own.values())
+                self._refuse(receipt.conflicting, f"{sides}. Make them agree.")
+                continue
+            ((answer, reply),) = own.items()
+            if self._is_fresh(Answer(question, answer, giver), reply, standing):
+                self.fresh.append((question, answer, giver))
+                if standing is None or standing.value is None:
+                    standing = Answer(question, answer, giver)
 
-    def _compare(self, question: Question, answer: Label | None, reply: Reply) -> None:
-        receipt, standing = self.receipt, self._job.answer(question.id)
-        if standing is not None and (answer is None or answer == standing.value):
-            receipt.repeated += 1
-            return
-        if standing is None or standing.value is None:
-            receipt.recorded += answer is not None
-            receipt.skipped += answer is None
-        elif self._correct:
+    def _is_fresh(self, new: Answer, reply: Reply, standing: Answer | None) -> bool:
+        """Counts the answer in the receipt, and says whether it is to be recorded."""
+        receipt, own = self.receipt, self._answers_of(new.by).get(new.question.id)
+        if standing is None or (standing.value is None and new.value is not None):
+            receipt.recorded += new.value is not None
+            receipt.skipped += new.value is None
+            return True
+        differs = new.value is not None and new.value != standing.value
+        if differs and self._correct:
             receipt.corrected += 1
-        else:
-            has = repr(standing.value) if len(question.rows) == 1 else "the opposite"
-            receipt.conflicting.append(
-                f"{reply.place} says {reply.text!r:.80}, but the job has {has}. "
-                "With --correct the file wins."
-            )
-            return
-        self.fresh.append((question, answer, reply.by))
+            return True
+        if new.value is None or new.value == own:
+            receipt.repeated += 1
+            return False
+        earlier = standing.value if own is None else own
+        has = repr(earlier) if len(new.question.rows) == 1 else "the opposite"
+        conflict = f"{reply.place} says {reply.text!r:.80}, but the job has {has}"
+        if own is not None and not self._correct:
+            self._refuse(receipt.conflicting, f"{conflict}. With --correct the file wins.")
+            return False
+        if differs:
+            receipt.conflicting.append(f"{conflict}. Both are kept. With --correct the file wins.")
+        receipt.second += 1
+        return True
+
+    def _refuse(self, problems: list[str], problem: str) -> None:
+        problems.append(problem)
+        self._is_incomplete = True
 
     def _meaning(self, question: Question, text: str) -> Label | None:
         """What `job.tell` takes. Raises ValueError, with the rule, if the text is no answer."""

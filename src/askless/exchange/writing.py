@@ -1,5 +1,6 @@
 """Writes a job's open questions to a file."""
 
+import logging
 import os
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from askless.exchange.forms import (
     Form,
     keyed_questions,
     plainly,
+    take_over,
 )
 from askless.exchange.reading import Review
 from askless.job.job import Job
@@ -25,6 +27,8 @@ from askless.schema import limits
 from askless.schema.questions import Question
 from askless.tables import files
 
+log = logging.getLogger("askless")
+
 # A round of learning is this share of the answers so far, or of those to come if they are fewer.
 # Larger rounds teach less per question, and overshoot the moment at which the audit could begin.
 ROUND_SHARE, LEAST_ROUND = 1 / 3, 20
@@ -32,15 +36,19 @@ FORMATS = (".csv", ".tsv", ".xlsx", ".json")
 OUR_COLUMNS = (KEY, ANSWER, TASK, ROW, GUIDANCE, sheets.NEW_CLASS)
 
 
-def write_questions(job: Job, path: str | os.PathLike[str], count: int | None = None) -> int:
+def write_questions(
+    job: Job, path: str | os.PathLike[str], count: int | None = None, *, to: str | None = None
+) -> int:
     """Writes the open questions, and returns how many. With 0 the job is done and no file is made.
 
     The name ends in .csv, .tsv, .xlsx, or .json for Label Studio, whose labelling config goes
     beside it. Rounds grow with the job, from 20 questions; `count` sets another size and limit.
+    Second opinions on the answers of `to` are left for someone else, if there are other questions.
     """
     path = Path(path)
     _check_destination(job, path)
-    if not (waiting := _waiting(job, count)):
+    take_over(job)
+    if not (waiting := _waiting(job, count, to)):
         return 0
     view = View.of(job)
     forms = [_form(view, key, waiting[key]) for key in sorted(waiting)]
@@ -63,18 +71,19 @@ def write_questions(job: Job, path: str | os.PathLike[str], count: int | None = 
     return len(forms)
 
 
-def _waiting(job: Job, count: int | None) -> dict[str, Question]:
+def _waiting(job: Job, count: int | None, to: str | None) -> dict[str, Question]:
     """`ask` holds back a row's copies until it is answered, which here would cost a round each."""
-    status, most = job.status(), 2 if job.options.compare else 1
+    status = job.status()
     usual = ROUND_SHARE * min(status.questions, status.questions_left or status.questions)
     size = max(LEAST_ROUND, int(usual)) if count is None else count
     if not job.ask(checked_count("count", size, limits.SHEET_ROWS)):
         return {}
-    waiting = [
-        (key, question)
-        for key, question in keyed_questions(job).items()
-        if job.answer(question.id) is None and len(question.rows) <= most
-    ]
+    numbers = set(job.goal.view().open)
+    others = {number for number in numbers if to is None or to not in job.answered_by(number)}
+    if not others:
+        log.warning("Only second opinions on the answers of %s are left.", to)
+    numbers = others or numbers
+    waiting = [(key, asked) for key, asked in keyed_questions(job).items() if asked.id in numbers]
     room = None if status.budget is None else max(1, status.budget - status.questions)
     return dict(waiting[:room][:count])
 
@@ -108,7 +117,7 @@ def _check_destination(job: Job, path: Path) -> None:
         raise InvalidOption(
             f"{path} exists and is not a file of this job's questions. Choose another name."
         ) from None
-    if review.fresh or review.receipt.conflicting or review.receipt.unrecognised:
+    if review.has_news():
         raise InvalidOption(
             f"{path} holds answers that the job has not recorded. Read them in first, with askless "
             "answers, or choose another name."

@@ -79,7 +79,7 @@ class _FromColumn(Program):
         self._table: Table | None = None
 
     def prepare(self, table: Table, options: dict[str, Any]) -> dict[str, Any]:
-        ignore = [*(options.get("ignore") or []), self._column]
+        ignore = list(dict.fromkeys([*(options.get("ignore") or []), self._column]))
         return super().prepare(table, options) | {"ignore": ignore}
 
     def open(self, job: Job) -> None:

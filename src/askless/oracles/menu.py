@@ -32,6 +32,7 @@ class Command(Enum):
     SKIP = "s"
     UNDO = "u"
     QUIT = "q"
+    RENAME = "r"
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,8 @@ class Menu:
 
     With `typing`, everything is text, digits too. Enter saves only what is selected: a name typed
     in full, a listed key, a new name unlike any other, or what the person has moved to. Otherwise
-    it first selects the best match. A `closed` menu takes no text.
+    it first selects the best match. A `closed` menu takes no text. One with its own `prompt`
+    is for a side task, which any command cancels.
     """
 
     def __init__(
@@ -79,10 +81,11 @@ class Menu:
         typing: bool = False,
         closed: bool = False,
         descriptions: Mapping[str, str] | None = None,
+        prompt: str | None = None,
     ) -> None:
         self._listed, self._classes = list(keys.values()), classes
         self._always_typing, self._closed = typing, closed
-        self._descriptions = descriptions or {}
+        self._descriptions, self._prompt = descriptions or {}, prompt
         # A digit cannot stand for one class while it is another's name.
         is_name = any(class_named(key, classes) not in (None, label) for key, label in keys.items())
         self._keys = {} if typing and is_name else keys
@@ -214,7 +217,7 @@ class Menu:
             for key, label in self._keys.items():
                 parts += [(KEY, f" {key} "), *self._named(label), ("", gap)]
             parts.append(("", "" if gap == "\n" else "\n"))
-            commands = "s can't tell" if self._closed else "n new class   s skip"
+            commands = "s can't tell" if self._closed else "n new class   r rename   s skip"
             return [*parts, (FAINT, f" {commands}   u undo   q quit")]
         choices, more = self._choices()
         keys = {} if self._text else {label: key for key, label in self._keys.items()}
@@ -227,14 +230,16 @@ class Menu:
             parts.append((FAINT, f"   {more:,} more match; type on to narrow them down\n"))
         searching = self._classes and not self._naming
         prompt = "Type a class, old or new, or its digit" if searching else "Name the class"
+        commands = "Ctrl+N new   Ctrl+R rename   Ctrl+S skip   Ctrl+U undo   Ctrl+C quit"
+        commands = "Ctrl+C cancel" if self._prompt else commands
         enter = "Enter save" if self._selected is not None else "Enter select"
         return [
             *parts,
-            ("bold", f" {prompt}: "),
+            ("bold", f" {printable(self._prompt or prompt)}: "),
             ("", printable(self._text)),
             ("reverse", " "),
             (
                 FAINT,
-                f"\n {enter}   Esc clear   Ctrl+N new   Ctrl+S skip   Ctrl+U undo   Ctrl+C quit",
+                f"\n {enter}   Esc clear\n {commands}",
             ),
         ]

@@ -161,10 +161,7 @@ class Paired(Oracle):
 
     @property
     def usage(self) -> dict[str, int]:
-        total: Counter[str] = Counter()
-        for program in self._both:
-            total.update(program.usage)
-        return dict(total)
+        return total_usage(*self._both)
 
     def prepare(self, table: Table, options: dict[str, Any]) -> dict[str, Any]:
         for program in self._both:
@@ -276,6 +273,13 @@ class _Session:
         finally:
             for number in sorted(early):
                 record(number, early[number])
+
+
+def total_usage(*oracles: Oracle | None) -> dict[str, int]:
+    total: Counter[str] = Counter()
+    for oracle in filter(None, oracles):
+        total.update(oracle.usage)
+    return dict(total)
 
 
 def check_skips(who: str, in_a_row: int) -> None:

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections.abc import Callable
 from typing import Any
 
 from prompt_toolkit.input import create_input
@@ -13,13 +14,14 @@ from rich.text import Text
 
 from askless.base.display import cell_text
 from askless.base.text import printable
+from askless.errors import InvalidAnswer, InvalidOption
 from askless.job.job import Job
 from askless.oracles.menu import Choice, Command, Menu, keys_for
-from askless.oracles.offer import offer
-from askless.oracles.protocol import Observer, Oracle
+from askless.oracles.offer import LISTED, offer
+from askless.oracles.protocol import Observer, Oracle, check_skips
 from askless.oracles.render import comparing
 from askless.results.status import Status
-from askless.schema.questions import Label, Question
+from askless.schema.questions import Answer, Label, Question
 
 VERDICTS: dict[Label, bool] = {"A": True, "B": False}
 CELL_WIDTH = 38
@@ -28,33 +30,123 @@ NOTICEABLE_WAIT = 0.5
 
 
 class Terminal(Oracle):
-    def __init__(self, console: Console, instructions: str | None = None) -> None:
-        self._console, self.instructions = console, instructions
+    """`who` gives the person's name. It is called once there is a question for them."""
+
+    def __init__(
+        self,
+        console: Console,
+        instructions: str | None = None,
+        who: Callable[[], str | None] = lambda: None,
+    ) -> None:
+        self._console, self.instructions, self._who = console, instructions, who
 
     def run(self, job: Job, observer: Observer) -> bool:
-        console, output = self._console, create_output(sys.stderr)
-        waiting_since = -NOTICEABLE_WAIT
+        with observer.working():
+            if not job.ask():
+                return True
+        is_done = _Sitting(job, self._console, self._who()).run(observer)
+        self._console.print()
+        return is_done
+
+
+class _Sitting:
+    """One person's time at the terminal."""
+
+    def __init__(self, job: Job, console: Console, name: str | None) -> None:
+        self._job, self._console, self._name = job, console, name
+        self._output = create_output(sys.stderr)
+        #: Second opinions on this person's own answers, which wait for someone else if they can.
+        self._held: set[int] = set()
+        self._has_offered_to_hand_over = False
+        self._undone: Answer | None = None
+        self._likely_rename: tuple[Label, Label] | None = None
+        self._skips = 0
+
+    def run(self, observer: Observer) -> bool:
+        job, console, waiting_since = self._job, self._console, -NOTICEABLE_WAIT
+        if self._name:
+            self._say(f"Answering as {self._name}. For someone else, add --name.", "bright_black")
         if job.options.instructions:
-            console.print(printable(job.options.instructions), soft_wrap=True)
+            self._say(job.options.instructions)
         while True:
             with observer.working():
-                if not (questions := job.ask()):
-                    break
-                question, status = questions[0], job.status()
-                menu = _menu(job, question, status)
+                if (question := self._next()) is None:
+                    return True
+                menu = _menu(job, question, status := job.status())
             if time.monotonic() - waiting_since > NOTICEABLE_WAIT and sys.stdin.isatty():
                 _drop_keys_typed_blind()
             console.print()
             console.rule(_heading(question, status), align="left", style="bright_black")
             console.print(_body(job, question, console.width))
             console.print()
-            outcome = menu.run(output)
+            if (outcome := menu.run(self._output)) is Command.QUIT:
+                return False
+            try:
+                self._say(f" → {self._do(question, outcome)}", "green")
+            except (InvalidAnswer, InvalidOption) as error:
+                self._say(f" → {error}", "red")
             waiting_since = time.monotonic()
-            if outcome is Command.QUIT:
-                break
-            console.print(Text(f" → {printable(_record(job, question, outcome))}", style="green"))
-        console.print()
-        return not questions
+            check_skips(self._name or "The oracle", self._skips)
+
+    def _say(self, text: str, style: str = "") -> None:
+        self._console.print(Text(printable(text), style=style), soft_wrap=True)
+
+    def _next(self) -> Question | None:
+        job = self._job
+        self._held = {number for number in self._held if job.answer(number) is None}
+        while asked := job.ask(held=self._held):
+            is_own = self._name is not None and self._name in job.answered_by(asked[0].id)
+            if not is_own or not (job.options.overlap or len(job.status().people) > 1):
+                return asked[0]
+            self._held.add(asked[0].id)
+        if not (asked := job.ask() if self._held else []):
+            return None
+        if not self._has_offered_to_hand_over:
+            self._has_offered_to_hand_over = True
+            self._say("Second opinions come next. If someone else can give them, quit now.")
+        return asked[0]
+
+    def _do(self, question: Question, outcome: Choice | Command) -> str:
+        """Does what was chosen, and says so."""
+        job, name = self._job, self._name
+        undone, self._undone = self._undone, None
+        suggested, self._likely_rename = self._likely_rename, None
+        self._skips = self._skips + 1 if outcome is Command.SKIP and len(question.rows) == 1 else 0
+        if outcome is Command.UNDO:
+            self._undone = next(iter(job.history(1, by=name)), None)
+            return "taken back" if job.undo(by=name) else "nothing to undo"
+        if outcome is Command.RENAME:
+            return self._rename(suggested or self._chosen_rename())
+        if not isinstance(outcome, Choice):
+            job.skip(question.id, by=name)
+            return "skipped"
+        label = outcome.label
+        job.tell(question.id, VERDICTS[label] if len(question.rows) == 2 else label, by=name)
+        said = f"{label} (new class)" if outcome.is_new else str(label)
+        old = undone.value if undone and undone.question == question else None
+        if old is None or len(question.rows) == 2 or old in job.status().classes:
+            return said
+        self._likely_rename = old, label
+        return f"{said}. No answer is {old} now: Ctrl+R turns it into {label} everywhere."
+
+    def _chosen_rename(self) -> tuple[Label, Label] | None:
+        classes = list(self._job.status().classes)
+
+        def choose(prompt: str, listed: list[Label]) -> Label | None:
+            menu = Menu(keys_for(listed[:LISTED]), listed, typing=True, prompt=prompt)
+            return chosen.label if isinstance(chosen := menu.run(self._output), Choice) else None
+
+        if (old := choose("The class to rename", classes)) is None:
+            return None
+        others = [label for label in classes if label != old]
+        new = choose(f"A new name for {old}, or a class to merge it into", others)
+        return None if new is None else (old, new)
+
+    def _rename(self, names: tuple[Label, Label] | None) -> str:
+        if names is None:
+            return "nothing renamed"
+        self._job.rename(*names, by=self._name)
+        return "{} is now {}; undo takes that back".format(*names)
 
 
 def _menu(job: Job, question: Question, status: Status) -> Menu:
@@ -63,17 +155,6 @@ def _menu(job: Job, question: Question, status: Status) -> Menu:
     offered = offer(job, question, status)
     meanings = {str(c): text for c in offered.classes if (text := job.options.description(c))}
     return Menu(offered.keys, offered.classes, typing=offered.typing, descriptions=meanings)
-
-
-def _record(job: Job, question: Question, outcome: Choice | Command) -> str:
-    """Does what was chosen, and says so."""
-    if outcome is Command.UNDO:
-        return "last answer taken back" if job.undo() else "nothing to undo"
-    if not isinstance(outcome, Choice):
-        job.skip(question.id)
-        return "skipped"
-    job.tell(question.id, VERDICTS[outcome.label] if len(question.rows) == 2 else outcome.label)
-    return f"{outcome.label} (new class)" if outcome.is_new else str(outcome.label)
 
 
 def _body(job: Job, question: Question, width: int) -> RenderableType:

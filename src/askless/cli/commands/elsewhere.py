@@ -19,6 +19,10 @@ def questions(
         int | None,
         Option(metavar="N", help="At most this many. Default: 20 at first, then more."),
     ] = None,
+    to: Annotated[
+        str | None,
+        Option("--for", metavar="NAME", help="Leave out second opinions on this person's answers."),
+    ] = None,
     data: flags.MovedData = None,
     same_task: flags.SameTask = False,
     as_json: flags.AsJson = False,
@@ -29,7 +33,7 @@ def questions(
     """
     from askless.cli.exchanging import send_questions
 
-    send_questions(job, out, count, data, same_task, as_json)
+    send_questions(job, out, count, to, data, same_task, as_json)
 
 
 @app.command()
@@ -44,7 +48,9 @@ def answers(
     new_classes: Annotated[
         bool, Option("--new-classes", help="Take classes that the job does not list.")
     ] = False,
-    by: Annotated[str | None, Option(metavar="NAME", help="Who answered.")] = None,
+    by: Annotated[
+        str | None, Option(metavar="NAME", help="Who answered. Default: the file's name.")
+    ] = None,
     data: flags.MovedData = None,
     same_task: flags.SameTask = False,
     as_json: flags.AsJson = False,

@@ -54,6 +54,7 @@ def pick(
     concurrency: flags.Concurrency = None,
     llm_setting: flags.LlmSetting = None,
     slips: flags.Slips = None,
+    name: flags.Name = None,
     port: flags.Port = None,
     same_task: flags.SameTask = False,
     retry_skipped: flags.RetrySkipped = False,
