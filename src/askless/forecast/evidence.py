@@ -71,12 +71,9 @@ def divided_classes(state: State) -> list[int]:
 
 def _names(state: State) -> dict[int, str]:
     """Of the declared classes, with their descriptions."""
-    names, options = {}, state.options
-    for label in options.classes or []:
-        if (code := state.classes.find(label)) is not None and code not in state.retired:
-            words = str(state.classes.labels[code]), options.description(label)
-            names[code] = ": ".join(filter(None, words))
-    return names
+    codes, texts = set(map(state.classes.find, state.options.classes or [])), state.descriptions()
+    named = ((code, state.classes.labels[code]) for code in state.offered() if code in codes)
+    return {code: f"{name}: {texts[name]}" if name in texts else str(name) for code, name in named}
 
 
 def _votes(state: State) -> Votes | None:

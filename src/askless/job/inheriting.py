@@ -70,8 +70,8 @@ def _options(old: State, given: dict[str, Any], columns: list[str]) -> dict[str,
     if given["measure"]:
         options |= {"positive": None, "opinions": None}
     if saved.classes:
-        described = {old.classes.find(c): saved.description(c) for c in saved.classes}
-        classes = {old.classes.labels[code]: described.get(code) for code in old.offered()}
+        names, described = [old.classes.labels[code] for code in old.offered()], old.descriptions()
+        classes = {name: described.get(name) for name in names}
         options["classes"] = classes if saved.descriptions else list(classes)
     if saved.model in LOSSES:
         options["model"] = saved.model

@@ -231,6 +231,11 @@ class Job:
         )
         return [label for code, label in enumerate(state.classes.labels) if code not in gone]
 
+    @property
+    def descriptions(self) -> dict[Label, str]:
+        """Of the classes that have one, by their present names."""
+        return self._state.descriptions()
+
     def ask(self, count: int = 1, *, held: Collection[int] = ()) -> list[Question]:
         """Up to `count` questions; none when the job is done. Unanswered ones come again.
 

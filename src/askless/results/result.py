@@ -96,6 +96,7 @@ class Result(WithFindings):
         self.status, self.curve = status(state, delivery.summary), list(state.curve)
         self.questions, self.certificate = self.status.questions, self.status.certificate
         self.findings, self.cost = self.status.findings, self.status.cost
+        self.descriptions = state.descriptions()
         self.agreement = self.status.agreement
         self.helper_questions = self.status.helper_questions
 

@@ -173,6 +173,16 @@ class State:
         answered = np.flatnonzero(np.bincount(self.answers[self.answers >= 0])).tolist()
         return list(dict.fromkeys([c for c in codes if c not in self.retired] + answered))
 
+    def descriptions(self) -> dict[Label, str]:
+        """By each class's present name. Merged classes have the descriptions of both."""
+        parts: dict[Label, list[str]] = {}
+        for label in self.options.classes or []:
+            if (text := self.options.description(label)) and (
+                code := self.classes.find(label)
+            ) is not None:
+                parts.setdefault(self.classes.labels[code], []).append(text)
+        return {label: "; ".join(texts) for label, texts in parts.items()}
+
     def live(self) -> Ints:
         """The classes that a label may have: those on offer, and those that models name."""
         named = self.classes.current(np.array(self.foreseen, int))

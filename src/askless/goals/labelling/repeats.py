@@ -11,6 +11,7 @@ import numpy as np
 from askless.base.arrays import Ints
 from askless.base.randomness import stream
 from askless.certify.audit import NO_ROWS, Audit
+from askless.forecast.pacing import DEFAULT_ERROR
 from askless.forecast.slips import suspicion
 from askless.schema.questions import SKIPPED
 from askless.schema.records import Record, Repeated
@@ -21,6 +22,9 @@ RANDOM, DOUBTED = "random", "doubted"
 # What finding a slip is worth, in questions: it mends a label, a copy's label and the models, and
 # in an audit it saves a rung. A row is asked again if that, times its chance, exceeds one question.
 WORTH, WORTH_PER_COPY, WORTH_IN_AUDIT = 4.0, 1.0, 15.0
+# A slip that is delivered unchecked is no fault under the claim, but it is a wrong label. So more
+# rows are asked again while such slips are expected to exceed this share of the errors allowed.
+SLIPS_LEFT, WORTHLESS = 0.15, 0.03
 # One person gets a repeat only after so many other questions, to have forgotten the first answer.
 DELAY = 12
 # Some agreed rows are repeated too, or every repeat would say that the models disagree. Their share
@@ -88,10 +92,16 @@ def _drawn(state: State, once: dict[int, int]) -> Ints:
 
 
 def _doubted(state: State, contested: Ints) -> Ints:
-    suspect = suspicion(state)
-    copies = np.bincount(state.sheet.sources, minlength=len(state))[suspect.rows] - 1
+    suspect, options = suspicion(state), state.options
+    rows = np.bincount(state.sheet.sources, minlength=len(state))[suspect.rows]
     worth = np.where(np.isin(suspect.rows, contested), WORTH_IN_AUDIT, WORTH)
-    return np.asarray(suspect.rows[suspect.chances * (worth + WORTH_PER_COPY * copies) > 1])
+    is_doubted = suspect.chances * (worth + WORTH_PER_COPY * (rows - 1)) > 1
+    if options.budget is None and options.min_recall is None and options.certify:
+        order = np.argsort(suspect.chances, kind="stable")
+        left = np.cumsum(np.where(is_doubted, 0, rows * suspect.chances)[order])
+        most = SLIPS_LEFT * len(state) * (options.max_error or DEFAULT_ERROR)
+        is_doubted[order[(left > most) & (suspect.chances[order] > WORTHLESS)]] = True
+    return np.asarray(suspect.rows[is_doubted])
 
 
 def _undecided(state: State) -> Ints:
