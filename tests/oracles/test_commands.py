@@ -119,6 +119,7 @@ def test_a_fault_is_named_and_earlier_answers_stay(script, fault, cause):
     [
         ("384", 0, "json.dumps({'label': label})"),
         ("384", 0, "json.dumps(label)"),
+        ("384", 2, "json.dumps({'id': q['id'], 'label': label})"),
         ('"lo"', 0, "json.dumps(label)"),
         ("null", 3, "json.dumps(label)"),
         ('{"label": "hi"}', 5, "json.dumps({'label': label})"),
@@ -132,9 +133,16 @@ def test_a_stray_line_shifts_no_answer_however_slow_the_replies(
     with Job(ROWS, certify=False, budget=6) as job:
         with pytest.raises(OracleError, match="taken back"):
             run(job, Command(script(body)))
-        assert job.history() == []
+        assert right_answers(job) == (at if "id" in reply else 0)
         run(job, Command(script(f"print({reply})")))
         assert right_answers(job) == 6
+
+
+def test_a_stray_line_before_a_crash_is_no_answer(script):
+    with Job(ROWS) as job:
+        with pytest.raises(OracleError, match="status 1"):
+            run(job, Command(script("print(384); sys.exit(1)")))
+        assert job.history() == []
 
 
 def test_replies_of_several_forms_and_a_farewell_are_no_fault(script):

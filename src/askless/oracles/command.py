@@ -62,13 +62,14 @@ class Command(Program):
         self.at_once = PER_WORKER * self._concurrency
         self._sent: dict[int, Question] = {}
         self._by_order: set[int] = set()
-        self._forms: dict[bool, set[type]] = {False: set(), True: set()}
+        self._forms: dict[bool, set[object]] = {False: set(), True: set()}
         self._slowest = 0.0
 
     def answer(self, view: View, questions: list[Question], tell: Tell) -> None:
         self._is_comparing, self._is_closed = len(questions[0].rows) == 2, view.is_closed
         self._choices: list[Label] = [True, False] if self._is_comparing else view.classes
         todo, sent, is_suspect = deque(questions), self._sent, False
+        held: deque[tuple[Question, Label | None]] = deque()
         while todo or sent:
             process = self._process = self._process or Process(
                 self._words, self._timeout, self.name
@@ -86,14 +87,18 @@ class Command(Program):
             if number is None or self._by_order:
                 self._by_order.add(question.id)
             if number is None and answer is not None:
-                is_suspect |= self._is_new_form(dict if line[0] == "{" else type(answer))
-            tell(question, answer)
+                is_suspect |= self._is_new_form(line, answer)
+            held.append((question, answer))
+            # The first line is the likeliest to be stray, so it waits for a second one.
+            while held and not (len(self._by_order) == 1 and (todo or sent)):
+                tell(*held.popleft())
             if is_suspect and not sent:
                 self.close()
                 is_suspect = False
 
-    def _is_new_form(self, form: type) -> bool:
+    def _is_new_form(self, line: str, answer: Label) -> bool:
         """A stray line seldom looks like the replies, so a change of form calls for a count."""
+        form = "object" if line[0] == "{" else len(line) if type(answer) is int else type(answer)
         seen = self._forms[self._is_comparing]
         is_new = bool(seen) and form not in seen
         seen.add(form)
@@ -129,6 +134,8 @@ class Command(Program):
             ) from None
         number = next((n for n in sent if str(n) == str(named)), None)
         if named is not None and number is None:
+            if str(named) in map(str, self._by_order):  # a stray line was taken for this reply
+                raise self._surplus(line)
             raise OracleError(
                 f"{self.name} replied with the id {named!r:.40}, but question {next(iter(sent))} "
                 "waits. Copy the question's own id, or leave it out."

@@ -40,13 +40,14 @@ class View:
 
     @classmethod
     def of(cls, job: Job) -> Self:
-        options, status, classes = job.options, job.status(), job.classes
-        # Models' predictions declare a pick's classes.
-        declared = classes if options.is_free_text else options.classes or []
-        if is_closed := len(declared) > 1:
-            classes = classes if options.is_free_text else list(status.classes)
-        elif options.positive is not None and class_named(str(options.positive), classes) is None:
-            classes = [*classes, options.positive]
+        options, status = job.options, job.status()
+        # Models' predictions declare a pick's classes, and suggest those of any other job.
+        is_closed = len(job.classes if options.is_free_text else options.classes or []) > 1
+        is_suggested = options.is_free_text or (options.predicted and not is_closed)
+        classes = job.classes if is_suggested else list(status.classes)
+        positive = options.positive
+        if not is_closed and positive is not None and class_named(str(positive), classes) is None:
+            classes.append(positive)
         return cls(
             options,
             classes,
