@@ -18,6 +18,7 @@ ROWS_READ, CHARACTERS_READ = 300, 400
 #: this share of its rows are. In English pools, names and codes included, it is at most 1%; in 12
 #: other languages at least 39%, even for texts of two words.
 FOREIGN_ODDS, FOREIGN_SHARE = 50, 0.1
+NO_LANGUAGE = "zxx"
 
 Sample = Callable[[], tuple[Sequence[Column], Table]]
 
@@ -70,7 +71,7 @@ def is_english(texts: Sequence[str]) -> bool:
     """
     rankings = [_identifier().rank(cell) for cell in texts if cell.strip()]
     foreign = sum(
-        ranking[0][0] != "zxx" and ranking[0][1] > FOREIGN_ODDS * dict(ranking)["en"]  # no language
+        ranking[0][0] != NO_LANGUAGE and ranking[0][1] > FOREIGN_ODDS * dict(ranking)["en"]
         for ranking in rankings
     )
     return bool(foreign <= FOREIGN_SHARE * len(rankings))

@@ -82,9 +82,8 @@ class Embeddings:
         for (kind, name), fingerprint in zip(models, self.fingerprints, strict=True):
             embedder = Embedder(kind, name, "Embedding", cache, Runner())
             # A commit on the hub is one model, in whichever export this machine has of it.
-            if (
-                is_folder(name) or self._is_relocated
-            ) and embedder.fingerprint.hex() != fingerprint:
+            is_pinned = not (is_folder(name) or self._is_relocated)
+            if not is_pinned and embedder.fingerprint.hex() != fingerprint:
                 raise ModelError(f"{name!r} is not the model whose vectors this one learned from.")
             embedders.append(embedder)
         return embedders

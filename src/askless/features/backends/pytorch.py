@@ -18,7 +18,6 @@ from askless.errors import ModelError
 from askless.features.backends.hub import SAFETENSORS, Checkpoint
 
 INSTALL = "install the torch extra: pip install '.[torch]' in a clone of askless"
-GPU_BATCH = 64
 
 # PyTorch has threads of its own, and a tokenizer cannot be shared between ours.
 _lock = threading.Lock()
@@ -56,9 +55,9 @@ def text_network(model: Checkpoint, prompt: str, tokens: int) -> Callable[[Seque
             str(model.folder), local_files_only=True, trust_remote_code=False
         )
     network.max_seq_length = min(network.max_seq_length or tokens, tokens)
-    size = 1 if network.device.type == "cpu" else GPU_BATCH
 
     def encode(texts: Sequence[str]) -> Floats:
+        size = 1 if network.device.type == "cpu" else len(texts)
         with _lock:
             vectors = network.encode(
                 list(texts), prompt=prompt, batch_size=size, show_progress_bar=False
@@ -75,7 +74,8 @@ def image_network(model: Checkpoint) -> Callable[[Floats], Floats]:
         whole, report = import_module("transformers").AutoModel.from_pretrained(
             model.folder, output_loading_info=True, trust_remote_code=False, dtype=torch.float32
         )
-    device = torch.accelerator.current_accelerator(check_available=True) or "cpu"
+    gpu = torch.accelerator.current_accelerator(check_available=True)
+    device = gpu or "cpu"
     network = getattr(whole, "vision_model", whole).to(device).eval()  # CLIP has two towers
     # A classifier's checkpoint has no pooler, so that the one in `network` is random.
     has_pooler = not any("pooler" in key for key in report["missing_keys"])
@@ -83,7 +83,7 @@ def image_network(model: Checkpoint) -> Callable[[Floats], Floats]:
     def encode(images: Floats) -> Floats:
         found = []
         with _lock, torch.inference_mode():
-            for batch in torch.from_numpy(images).split(1 if device == "cpu" else GPU_BATCH):
+            for batch in torch.from_numpy(images).split(len(images) if gpu else 1):
                 output: Any = network(pixel_values=batch.to(device))
                 pooled = output.get("pooler_output") if has_pooler else None
                 found.append(output.last_hidden_state if pooled is None else pooled)
