@@ -362,3 +362,10 @@ def test_one_unpredicted_answer_with_many_copies_is_no_mismatch_of_names():
         job.volunteer(0, "other")
         assert (job.result().labels == "other").sum() == 25
         assert answer(job, truth, limit=3)
+
+
+def test_identical_models_are_said_to_be():
+    truth = np.arange(200) % 2
+    votes = {"a": truth, "b": 1 - truth, "c": truth}
+    status = askless.pick(votes, truth.__getitem__).status
+    assert "predict the same on every row: 'a', 'c'." in str(status)

@@ -12,7 +12,7 @@ from askless.errors import InvalidAnswer
 from askless.job.job import Job
 from askless.schema.options import PEOPLE
 from askless.schema.questions import Question
-from askless.store.beginning import began
+from askless.store.journal import began
 
 KEY, ANSWER, TASK, ROW = "askless_question", "askless_answer", "askless_task", "askless_row"
 GUIDANCE = "askless_instructions"

@@ -260,6 +260,8 @@ class Entered:
     classes: list[Label]
     digest: str
     zeta: list[float]
+    #: The places of the models in each set that predicts the same on every row.
+    alike: list[list[int]] | None = None
 
 
 @dataclass(frozen=True)

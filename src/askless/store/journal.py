@@ -170,3 +170,9 @@ def _decode(kind: str, fields: str, blob: bytes | None) -> Record:
     arrays = dict(np.load(io.BytesIO(blob), allow_pickle=False)) if blob else {}
     record: Record = KINDS[kind](**json.loads(fields), **arrays)
     return record
+
+
+def began(path: Path) -> str:
+    """When the job's first record was written. A copy of the file, or a move, keeps it."""
+    with closing(sqlite3.connect(path, timeout=30)) as db:
+        return str(db.execute("SELECT time FROM journal WHERE number = 1").fetchone()[0])

@@ -37,7 +37,9 @@ class Pick(Goal):
         if old is not None and (old.names, old.digest) == (panel.names, experts.digest):
             return records
         zeta = list(experts.contention.compactness())
-        entry = Entered(panel.names, panel.labels, experts.digest, zeta)
+        sets = np.unique(experts.contention.distances == 0, axis=0)
+        alike = [np.flatnonzero(same).tolist() for same in sets if same.sum() > 1]
+        entry = Entered(panel.names, panel.labels, experts.digest, zeta, sorted(alike))
         return sorted([entry, *records], key=lambda record: not isinstance(record, Configured))
 
     def step(self, count: int, *, is_shared: bool) -> list[Record]:

@@ -1,12 +1,14 @@
 """What a pick has proved, and how its models rank."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+from askless.base.text import some
 from askless.certify.certificate import Certificate
 from askless.certify.claims import by_answers, over_all_claims
 from askless.certify.targets import WIDEST, errors_allowed
-from askless.goals.pick.leaderboard import Leaderboard, cost_of, leaderboard
+from askless.goals.pick.leaderboard import SHOWN, Leaderboard, cost_of, leaderboard
 from askless.goals.summary import Findings, Listing, Summary
 from askless.schema.records import Ranked
 from askless.store.state import State
@@ -23,6 +25,7 @@ class Standings(Findings):
     #: Whether the ranking rests on more than the models' agreement with each other.
     is_informed: bool
     is_certified: bool = False
+    alike: Sequence[Sequence[str | int]] = ()
 
     def headline(self) -> list[str]:
         return (
@@ -37,10 +40,13 @@ class Standings(Findings):
     def remarks(self) -> list[str]:
         if not self.is_informed:
             return []
-        if self.regret is None:
-            return [cost_of(self.zeta)]
-        regret = f"Regret of the online predictions against the pick, measured: {self.regret:.1f}."
-        return [regret, cost_of(self.zeta)]
+        sets = (some(list(map(repr, names))) for names in self.alike[:SHOWN])
+        lines = [f"These models predict the same on every row: {names}." for names in sets]
+        if (regret := self.regret) is not None:
+            lines.append(
+                f"Regret of the online predictions against the pick, measured: {regret:.1f}."
+            )
+        return [*lines, cost_of(self.zeta)]
 
     def as_json(self) -> dict[str, Any]:
         board = self.leaderboard and [asdict(place) for place in self.leaderboard]
@@ -56,7 +62,10 @@ def summary(state: State, fresher: Ranked | None = None) -> Summary:
         return Summary(None, Standings(None, None, zeta, None, is_informed=False))
     board, proved = leaderboard(entry, ranking, state.answers), _certificate(state, ranking)
     is_informed = bool(proved or (state.answers >= 0).any())
-    standings = Standings(board[0].model, board, zeta, ranking.regret, is_informed, bool(proved))
+    alike = [[entry.names[place] for place in places] for places in entry.alike or []]
+    standings = Standings(
+        board[0].model, board, zeta, ranking.regret, is_informed, bool(proved), alike
+    )
     return Summary(proved, standings, 0 if ranking.is_final else None)
 
 
