@@ -85,7 +85,8 @@ def repeats(state: State, audit: Audit | None, suspects: Ints = NO_ROWS) -> Repe
 def _drawn(state: State, once: dict[int, int]) -> Ints:
     """By a coin for each question, which nothing about its answer can sway."""
     rows, numbers = np.array(list(once.items()), int).reshape(-1, 2).T
-    coins = stream(state.options.seed, "overlap").random(len(state.sheet.questions))[numbers - 1]
+    # Steps of the golden ratio from a random start: each coin is uniform, and the share is even.
+    coins = (stream(state.options.seed, "overlap").random() + numbers * (5**0.5 - 1) / 2) % 1
     overlap = state.options.overlap
     share = np.minimum(DECOY_SHARE, DECOYS / numbers) if overlap is None else overlap
     return np.asarray(rows[coins < share])
