@@ -7,18 +7,26 @@ import numpy as np
 from scipy.special import gammainccinv
 
 from askless.base.arrays import Floats, Ints
-from askless.certify.ladder import rates_for
+from askless.certify.ladder import rates_for, smallest_scale
 from askless.forecast.calibration import SCENARIOS
 
-RUNGS = (1, 2, 3, 5, 8, 12, 18, 27, 40, 60, 90, 140)
-POWERS = (0.0, 0.3, 0.6, 1.0, 1.5)
-SHAPES = [(rungs, power) for rungs in RUNGS for power in POWERS if rungs > 1 or power == 0]
+Shape = tuple[int, float]  # a ladder's rungs, and the power of the rung by which its odds grow
+
+
+def _grid(rungs: tuple[int, ...], powers: tuple[float, ...]) -> tuple[Shape, ...]:
+    return tuple((k, power) for k in rungs for power in powers if k > 1 or power == 0)
+
+
+# Every plan prices the coarse grid several times. The fine one is priced once, for the claim.
+COARSE = _grid((1, 2, 4, 8, 16, 32, 64, 128), (0, 0.5, 1, 2))
+FINE = _grid((1, 2, 3, 4, 6, 8, 11, 16, 22, 32, 45, 64, 90, 128, 180), (0, 0.3, 0.6, 1, 1.5, 2, 3))
+EXACT_UP_TO = 8  # allowed faults; for more, a gamma distribution is close enough for planning
 WALK_POINTS = 200
 
 # For each scenario and a few walks of it: the faults met on each rung, as a share of the mean.
 # Every rung gets the same evenly spaced quantiles, so that few walks give a steady average.
 _QUANTILES = -np.log((np.arange(SCENARIOS * 4) + 0.5) / (SCENARIOS * 4))
-_LUCK = np.random.default_rng(0).permuted(np.tile(_QUANTILES, (max(RUNGS), 1)), axis=1)
+_LUCK = np.random.default_rng(0).permuted(np.tile(_QUANTILES, (FINE[-1][0], 1)), axis=1)
 _LUCK = _LUCK.T.reshape(SCENARIOS, 4, -1)
 
 
@@ -72,13 +80,12 @@ class Walk:
         return float(np.interp(questions, np.append(0, spent), ends))
 
 
-@lru_cache(maxsize=16)
-def _ladders(allowed: int, delta: float) -> Ladders:
-    """One ladder of each shape, near enough for planning: the missed faults are taken as gamma."""
+def _scales(shapes: tuple[Shape, ...], allowed: int, delta: float) -> Floats:
+    """`smallest_scale` for many shapes at once, with the missed faults taken as gamma."""
     first, second = (
-        np.array([np.sum(np.arange(1, k + 1) ** (-n * p)) for k, p in SHAPES]) for n in (1, 2)
+        np.array([np.sum(np.arange(1.0, k + 1) ** (-n * p)) for k, p in shapes]) for n in (1, 2)
     )
-    low, high = np.full(len(SHAPES), -25.0), np.full(len(SHAPES), 25.0)
+    low, high = np.full(len(shapes), -25.0), np.full(len(shapes), 25.0)
     for _ in range(16):
         middle = (low + high) / 2
         mean = first / np.exp(middle)
@@ -86,12 +93,27 @@ def _ladders(allowed: int, delta: float) -> Ladders:
         quantile = gammainccinv((mean + 0.5) ** 2 / variance, delta) * variance / (mean + 0.5)
         too_low = (mean > (allowed + 1) * delta) & (quantile > allowed + 1)
         low, high = np.where(too_low, middle, low), np.where(too_low, high, middle)
-    return Ladders([rates_for(c, *shape) for shape, c in zip(SHAPES, np.exp(high), strict=True)])
+    return np.asarray(np.exp(high))
 
 
-def cheapest(walk: Walk, allowed: int, delta: float) -> tuple[float, tuple[int, float]]:
-    """The lowest mean cost, and the rungs and power that give it."""
+@lru_cache(maxsize=32)
+def _ladders(grid: tuple[Shape, ...], allowed: int, delta: float) -> tuple[list[Shape], Ladders]:
+    """Many more rungs than allowed faults would ask nearly every row, so those are left out."""
+    shapes = [shape for shape in grid if shape[0] <= 3 * allowed + 2]
+    scales = (
+        np.array([smallest_scale(allowed, *shape, delta) for shape in shapes])
+        if allowed <= EXACT_UP_TO
+        else _scales(tuple(shapes), allowed, delta)
+    )
+    return shapes, Ladders([rates_for(c, *shape) for shape, c in zip(shapes, scales, strict=True)])
+
+
+def cheapest(
+    walk: Walk, allowed: int, delta: float, grid: tuple[Shape, ...] = COARSE
+) -> tuple[float, Shape]:
+    """The lowest mean cost, and the shape that gives it."""
     if allowed == 0:
-        return float(walk.rows[-1]), SHAPES[0]
-    costs = walk.costs(_ladders(allowed, delta)).mean(axis=0)
-    return float(costs.min()), SHAPES[costs.argmin()]
+        return float(walk.rows[-1]), grid[0]
+    shapes, ladders = _ladders(grid, allowed, delta)
+    costs = walk.costs(ladders).mean(axis=0)
+    return float(costs.min()), shapes[costs.argmin()]

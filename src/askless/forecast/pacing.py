@@ -7,8 +7,9 @@ import numpy as np
 
 from askless.base.arrays import Floats, Ints
 from askless.certify import ladder
-from askless.forecast.cost import Ladders, Walk, cheapest
+from askless.forecast.cost import FINE, Ladders, Walk, cheapest
 
+# Below the least default, an audit would ask about most rows of an ordinary pool.
 DEFAULT_ERROR, LEAST_DEFAULT_ERROR = 0.05, 0.002
 # The risks fall as answers ** -LEARNING_RATE, beyond the errors that the answers remove.
 LEARNING_RATE = 0.55
@@ -16,7 +17,14 @@ LEARNING_RATE = 0.55
 # still be learned afterwards. So an audit starts, and takes its first rungs, a little early: when
 # that seems to cost a share EAGERNESS more, with at most FAULT_EXCESS times the allowed faults.
 EAGERNESS, FAULT_EXCESS, EARLY_RUNGS = 0.03, 1.4, 0.15
+# With this many times the allowed faults, the most doubtful rows would be asked on any ladder. So
+# they are asked first, and the ladder, which cannot be changed, is chosen on more evidence.
+MOST_EXCESS = 2.5
+# A block takes this share of the audit's remaining questions, so that it is refitted a few times.
 BLOCK_SHARE, LEAST_BLOCK = 0.15, 12
+# A random row teaches little, and three times as many made the estimates only a little better.
+# Past RANDOM_UNTIL answers their number grows as the root of the answers.
+MOST_RANDOM, RANDOM_UNTIL = 1 / 16, 100
 
 
 @dataclass(frozen=True)
@@ -59,9 +67,10 @@ def plan_claim(prospect: Prospect, allowed: Callable[[int], int], delta: float) 
         return cheapest(prospect.after(asked), allowed(asked), delta)[0]
 
     now, (later, delay) = cost(0), prospect.best_delay(cost)
+    faults = prospect.walk.faults[:, -1].mean()
     if now <= later:
-        return Plan(now, allowed(0) > 0, 0)
-    is_near = prospect.walk.faults[:, -1].mean() <= FAULT_EXCESS * allowed(0)
+        return Plan(now, bool(allowed(0) and faults <= MOST_EXCESS * (allowed(0) + 1)), 0)
+    is_near = faults <= FAULT_EXCESS * allowed(0)
     is_cheap = now <= min(later + EAGERNESS * (prospect.seen + later), prospect.free / 2)
     return Plan(later, bool(is_near and is_cheap and allowed(delay) == allowed(0)), delay)
 
@@ -71,7 +80,7 @@ def build_ladder(
 ) -> tuple[Floats, float]:
     """The rates that suit the walk after `delay` more answers, and their cost on a bad day."""
     walk = prospect.after(delay)
-    shape = cheapest(walk, allowed, delta)[1]
+    shape = cheapest(walk, allowed, delta, FINE)[1]
     rates = ladder.rates_for(ladder.smallest_scale(allowed, *shape, delta), *shape)
     return rates, delay + float(np.quantile(walk.costs(Ladders([rates])), 0.9))
 
@@ -93,6 +102,17 @@ def block_share(walk: Walk, rates: Floats, left: float) -> float:
     if not walk.rows[-1]:
         return 1.0
     return walk.reach(rates, max(LEAST_BLOCK, BLOCK_SHARE * left)) / float(walk.rows[-1])
+
+
+def random_share(error: float, seen: int) -> float:
+    """The share of a batch to draw at random, at this estimated error and after `seen` answers.
+
+    Where errors are rare, a few random rows would show none, and teach the models nothing.
+
+    >>> random_share(0.3, 50), random_share(0.01, 50), random_share(0.3, 2500)
+    (0.0625, 0.005, 0.0125)
+    """
+    return float(min(MOST_RANDOM, error / 2) * min(1, np.sqrt(RANDOM_UNTIL / seen)))
 
 
 def default_target(counts: Ints | Floats) -> float:

@@ -8,12 +8,17 @@ import numpy as np
 
 from askless.base.arrays import Floats, Ints
 from askless.certify.targets import MaxError, Target, target_for
-from askless.forecast.calibration import Calibration, calibrate
+from askless.forecast.calibration import Calibration, Count, calibrate
 from askless.forecast.cost import Walk
 from askless.forecast.evidence import evidence_of
 from askless.learners.protocol import Belief, Fit, Learner
 from askless.schema.questions import ALONE, UNKNOWN
 from askless.store.state import State
+
+# Chosen rows are harder than others of the same doubt, so each counts for less than a random one.
+CHOSEN_WEIGHT = 0.5
+# As a search's yield dries up, its hit rate falls as this power of the rank, down to a floor.
+DEPLETION_POWER, DEPLETION_FLOOR = 3.5, 0.03
 
 
 class Snapshot:
@@ -73,7 +78,7 @@ class Snapshot:
         return self.target.signal(belief)
 
     def _calibrate(self, target: Target) -> Calibration:
-        signals, outcomes, ages = [np.zeros(0)], [np.zeros(0, bool)], [np.zeros(0)]
+        signals, outcomes, relevance = [np.zeros(0)], [np.zeros(0, bool)], [np.zeros(0)]
         for posed in self._posed:
             signal, answers = target.signal(posed), self.answers[posed.rows]
             usable = (answers >= 0) & (posed.labels != UNKNOWN) & ~np.isnan(signal)
@@ -82,9 +87,46 @@ class Snapshot:
             outcomes.append(outcome[usable])
             # Audit answers are a random draw from labels that stay, so they never grow stale.
             age = 1 if posed.reason == "audit" else posed.seen / max(1, len(self.evidence.rows))
-            ages.append(np.full(usable.sum(), age))
-        relevance = np.minimum(1, np.concatenate(ages))
-        return calibrate(np.concatenate(signals), np.concatenate(outcomes), relevance)
+            trust = CHOSEN_WEIGHT if posed.reason == "learn" else 1
+            relevance.append(np.full(usable.sum(), trust * min(1, age)))
+        return calibrate(*map(np.concatenate, (signals, outcomes, relevance)))
+
+    @cached_property
+    def checked(self) -> int:
+        """How many of the learner's forecasts have met an answer."""
+        return sum(int(((self.answers[p.rows] >= 0) & (p.labels >= 0)).sum()) for p in self._posed)
+
+    @cached_property
+    def search_yield(self) -> float:
+        """For recall: the hit rate of the later half of the search, over that of the whole."""
+        rows = [posed.rows for posed in self._posed if posed.reason == "learn"]
+        answers = self.answers[np.concatenate([np.zeros(0, int), *rows])]
+        hits = answers[answers >= 0] == self.sought
+        if self.sought is None or not hits.any():
+            return 1.0
+        later = hits[len(hits) // 2 :]
+        return min(1.0, float((later.sum() + 2) / (hits.mean() * len(later) + 2)))
+
+    def depletion(self, weights: Floats) -> Floats:
+        """A factor on the risk of rows in falling order of signal, each standing for `weights`.
+
+        A search only ever asks the top of its ranking, where the scores of a rare class are nearly
+        flat. So calibration alone would carry the top's hit rate on down the whole pool.
+        """
+        seen = max(1, len(self.evidence.rows))
+        ranks = seen + np.cumsum(weights) - weights
+        power = DEPLETION_POWER * (1 - self.search_yield)
+        return np.asarray(np.maximum(DEPLETION_FLOOR, (seen / ranks) ** power))
+
+    def expected_faults(self, belief: Belief, weight: float) -> Floats:
+        """Among the first 0, 1, 2, ... rows by falling signal, each standing for `weight`."""
+        risks = self.faults.risk(np.sort(self.signal(belief))[::-1])
+        weights = np.full(len(risks), weight)
+        return np.append(0, np.cumsum(weights * risks * self.depletion(weights)))
+
+    def count_faults(self, signal: Floats, weights: Floats) -> Count:
+        order = np.argsort(-signal, kind="stable")
+        return self.faults.count(signal[order], weights[order] * self.depletion(weights[order]))
 
     def order(self, belief: Belief) -> Ints:
         """Places in `belief` of the rows that could be faults, from most to least confident."""
@@ -96,4 +138,5 @@ class Snapshot:
     def walk(self, belief: Belief, weight: float) -> Walk:
         """The audit's path through `belief`, each row of which stands for `weight` rows."""
         signal = self.signal(belief)[self.order(belief)]
-        return Walk.through(self.faults.scenarios(signal), weight)
+        factors = self.depletion(np.full(len(signal), weight))[::-1]
+        return Walk.through(self.faults.scenarios(signal) * factors, weight)

@@ -36,6 +36,7 @@ class WithFindings:
     accuracy = property(lambda self: self._found("accuracy"))
     precision = property(lambda self: self._found("precision"))
     recall = property(lambda self: self._found("recall"))
+    screening = property(lambda self: self._found("screening"))
 
 
 @dataclass(frozen=True)

@@ -250,6 +250,8 @@ class Estimated:
     #: A range for `error`.
     low: float | None = None
     high: float | None = None
+    #: In a recall job: the share of the positives that have their label, and a range for it.
+    recall: list[float] | None = None
 
 
 @dataclass(frozen=True)

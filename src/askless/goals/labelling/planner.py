@@ -13,6 +13,7 @@ from askless.certify.claims import audit_in_force, is_checked
 from askless.forecast import pacing
 from askless.forecast.slips import suspicion
 from askless.forecast.snapshot import Snapshot
+from askless.goals.labelling.estimates import estimate
 from askless.goals.labelling.repeats import Repeats, repeats
 from askless.goals.labelling.revision import to_ask_again
 from askless.learners.protocol import Belief, Theory
@@ -70,11 +71,7 @@ def _last_estimate(state: State, snapshot: Snapshot, audit: Audit | None) -> lis
         return []
     if state.curve and state.curve[-1][0] == state.told:
         return []
-    return [Estimated(_frozen_errors(snapshot, audit) / len(state), state.told)]
-
-
-def _frozen_errors(snapshot: Snapshot, audit: Audit) -> float:
-    return float(snapshot.errors.risk(audit.walk.doubt[audit.delivered]).sum())
+    return [estimate(state, snapshot, audit, None, 1, state.told)]
 
 
 def _own_question(theory: Theory) -> Proposed:
@@ -126,7 +123,8 @@ class _Step:
     @cached_property
     def prospect(self) -> pacing.Prospect:
         walk = self.snapshot.walk(self.belief, self.weight)
-        return pacing.Prospect(walk, len(self.free), self.seen, self.pace, self.belief.learnable)
+        learnable = self.belief.learnable * self.snapshot.search_yield
+        return pacing.Prospect(walk, len(self.free), self.seen, self.pace, learnable)
 
     def take(self, caught: int) -> list[Record]:
         room, sought = self.state.unspent, self.snapshot.sought
@@ -244,8 +242,7 @@ class _Step:
 
     @cached_property
     def _expected(self) -> Floats:
-        risks = self.snapshot.faults.risk(np.sort(self.snapshot.signal(self.belief))[::-1])
-        return np.append(0, self.weight * np.cumsum(risks))
+        return self.snapshot.expected_faults(self.belief, self.weight)
 
     def _learn(self, left: float | None, most: int) -> list[Record]:
         # A settled shape asks in batches, whose forecasts calibrate its doubts.
@@ -256,14 +253,26 @@ class _Step:
             rows = rows[~np.isin(self.pool.groups[rows], self.pool.groups[self.pending])]
         if not len(rows):  # only copies of rows whose answers are on their way
             return []
-        proposal = self.snapshot.fit.propose(rows, min(self.batch, most))
+        drawn = self._draw(rows, count := min(self.batch, most))
+        proposal = self.snapshot.fit.propose(rows, count - len(drawn))
         records: list[Record] = [self._posed(proposal.rows, "learn", proposal.memos)]
+        if len(drawn := np.setdiff1d(drawn, proposal.rows)):
+            records.append(self._posed(drawn, "random", np.zeros((len(drawn), 0), np.float32)))
         asked = self.state.sheet.asked_as
         fresh = [[a, b] for a, b in proposal.pairs if (a, b) not in asked and (b, a) not in asked]
         fresh = [pair for pair in fresh if max(pair) < len(self.state)]  # not an earlier job's rows
-        if pairs := fresh[: most - len(proposal.rows)]:
+        if pairs := fresh[: most - len(proposal.rows) - len(drawn)]:
             records.append(Proposed(pairs, "learn"))
         return [*records, self._estimate(left)]
+
+    def _draw(self, rows: Ints, batch: int) -> Ints:
+        """A few random rows of a batch. Only they can show that confident labels are wrong."""
+        if self.audit or self.theory or self.snapshot.sought is not None or not self.seen:
+            return rows[:0]
+        rng = stream(self.options.seed, "calibration", len(self.state.sheet.questions))
+        error = float(self.snapshot.errors.risk(self.belief.doubt).mean())
+        count = int(pacing.random_share(error, self.seen) * batch + rng.random())
+        return rng.choice(rows, min(count, batch - 1, len(rows) - 1), replace=False)
 
     def _spot_check(self, count: int, left: float | None) -> list[Record]:
         """A shape never asks where it is sure, so it cannot find out that it is false.
@@ -320,10 +329,7 @@ class _Step:
         total = None if left is None else posed + round(min(left, state.unspent))
         if not self.seen:
             return Estimated(None, total)
-        wrong = self.weight * self.snapshot.errors.risk(self.belief.doubt).sum()
-        if self.audit is not None:
-            wrong += _frozen_errors(self.snapshot, self.audit)
-        return Estimated(float(wrong / len(state)), total)
+        return estimate(state, self.snapshot, self.audit, self.belief, self.weight, total)
 
 
 def _fields(rows: Ints, belief: Belief, places: Ints) -> tuple[Ints, Ints, Floats, Floats]:

@@ -1,12 +1,66 @@
-"""What a labelling job has proved."""
+"""What a labelling job has proved, and what a search for a class has found."""
 
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from askless.base.text import counted
 from askless.certify.claims import certificate
 from askless.goals.labelling.warnings import changed_labels, warnings
-from askless.goals.summary import Summary
+from askless.goals.summary import Findings, Summary
+from askless.schema.questions import UNKNOWN
 from askless.store.state import State
+
+
+@dataclass(frozen=True)
+class Screening(Findings):
+    """The positives `found`, and the `curve` of (questions, found) at each find and at the end.
+
+    `recall` is an estimate, with a 90% range from `low` to `high`, or None while it would be a
+    guess.
+    """
+
+    found: int
+    recall: float | None
+    low: float | None
+    high: float | None
+    curve: list[tuple[int, int]]
+
+    @property
+    def screening(self) -> "Screening":
+        return self
+
+    def headline(self) -> list[str]:
+        found = f"Found {counted(self.found, 'positive row')}."
+        if self.recall is None or self.low == 1:
+            return [found]
+        likely = f"about {self.recall:.0%} (likely {self.low:.0%} to {self.high:.0%})"
+        return [f"{found} Estimated recall, not a guarantee: {likely}."]
+
+    def as_json(self) -> dict[str, Any]:
+        return {"screening": asdict(self)}
 
 
 def summary(state: State) -> Summary:
     proved = certificate(state)
     notes = [] if proved and not state.inherited else warnings(state)
-    return Summary(proved, warnings=notes + changed_labels(state))
+    found = None if state.sought is None else _screening(state)
+    return Summary(proved, found, warnings=notes + changed_labels(state))
+
+
+def _screening(state: State) -> Screening:
+    answers = state.answers
+    is_found = (answers == state.sought) & (answers != UNKNOWN)
+    told = [state.sheet.questions[number - 1] for number in sorted(state.sheet.told)]
+    rows = np.array([question[0] for question in told], int)
+    hits = np.flatnonzero(is_found[rows] & np.array([len(each) == 1 for each in told], bool))
+    hits = np.sort(hits[np.unique(rows[hits], return_index=True)[1]])
+    found = int(is_found.sum())
+    given = found - len(hits)  # known labels and copies took no question
+    curve = [(0, given), *((at + 1, given + n) for n, at in enumerate(hits.tolist(), 1))]
+    curve += [(state.told, found)] * (curve[-1][0] < state.told)
+    estimate: list[Any] = state.estimate.recall or [None] * 3
+    if found and (answers >= 0).all():
+        estimate = [1.0] * 3
+    return Screening(found, estimate[0], estimate[1], estimate[2], curve)

@@ -1,6 +1,7 @@
 """The default learner: several models weighed by Hedge."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import wraps
 from threading import Lock
 from typing import ParamSpec, TypeVar
@@ -13,7 +14,7 @@ from askless.base.arrays import Floats, Ints
 from askless.base.executor import single_threaded_libraries
 from askless.base.randomness import stream
 from askless.errors import AsklessError, ModelError
-from askless.learners.ensemble import memos
+from askless.learners.ensemble import memos, temperature
 from askless.learners.ensemble.acquisition import Acquisition
 from askless.learners.ensemble.boundary import Boundary
 from askless.learners.ensemble.comparisons import Comparisons
@@ -116,6 +117,15 @@ class EnsembleFit:
         lead = memos.lead("localised", weights, evidence) if boundary else 0.0
         self._blend = Blend(self._classes, self._is_positive, models, weights, boundary, lead)
         self._has_prior = prior is not None
+        if supplied is None:
+            self._blend = replace(self._blend, slope=self._slope())
+
+    def _slope(self) -> float:
+        """The first nodes are a fair sample of the pool."""
+        graph, evidence = self._graph, self._evidence
+        labels, doubt = self._blend.predict(graph.first(temperature.SAMPLE))[:2]
+        is_free = ~np.isin(np.arange(len(labels)), graph.node_of[evidence.rows])
+        return temperature.slope_for(labels[is_free], doubt[is_free], evidence)
 
     @numerical
     def judge(self, rows: Ints) -> Belief:

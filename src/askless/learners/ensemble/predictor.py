@@ -11,6 +11,7 @@ from askless.learners.ensemble.boundary import Boundary
 from askless.learners.ensemble.members import Member
 from askless.learners.ensemble.memos import CONTENDERS
 from askless.learners.ensemble.neighbours import Anchored, NeighbourIndex
+from askless.learners.ensemble.temperature import scaled
 from askless.learners.protocol import Belief
 from askless.models.hedge import SHARPNESS
 from askless.tables.table import Table
@@ -32,6 +33,7 @@ class Blend:
     weights: dict[str, float]
     boundary: Boundary | None
     lead: float
+    slope: float = 1.0  # the inverse temperature of its doubts
 
     def log_odds(self, rows: Anchored) -> Floats:
         return self._led(rows, self._blended(rows))
@@ -53,7 +55,7 @@ class Blend:
         if self.lead:  # only where the other models object can the leader be shown wrong
             uncertainty = expit((blended[:, 0] - blended[:, 1]) * np.sign(odds[:, 1] - odds[:, 0]))
         doubt = rivals.sum(axis=1) / (1 + rivals.sum(axis=1))
-        return self.classes[best], doubt, sought, uncertainty
+        return self.classes[best], scaled(doubt, self.slope), sought, uncertainty
 
     def contenders(self, rows: Anchored, count: int = CONTENDERS) -> tuple[Ints, Floats]:
         """Each row's likeliest classes, best first, and their log-probabilities."""

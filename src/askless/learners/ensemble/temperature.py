@@ -1,0 +1,54 @@
+"""Temperature scaling of the blend's doubts, so that their mean is the pool's likely error.
+
+Questions lie on the boundary, where a label is wrong about half the time however noisy the pool
+is. So they cannot set the temperature, and a fixed one is often off by a factor of three. The
+error is instead predicted from the pool, by a regression that `benchmarks/estimates.py` refits.
+"""
+
+import numpy as np
+from scipy.special import expit, logit
+
+from askless.base.arrays import Floats, Ints
+from askless.learners.ensemble import memos
+from askless.learners.protocol import Evidence
+
+SAMPLE, LEAST_SAMPLE = 800, 30  # unanswered rows that describe the pool
+CONTESTED = 0.35  # at this doubt, the members' weighted votes are split about evenly
+# For the log-odds of the error: an intercept, then a weight for each of `signs`.
+WEIGHTS = np.array([-0.18, 0.63, -0.27, 0.96])
+PIVOT = 1.0  # the log-odds of doubt that no temperature moves
+SLOPES = np.geomspace(0.15, 2.5, 16)
+
+
+def signs(labels: Ints, doubt: Floats, evidence: Evidence) -> Floats:
+    """The log-odds of three shares, each smoothed by a small prior.
+
+    They are the rows on which the members disagree; the rows outside the largest class, since the
+    same boundary hides more errors of a rare class; and the recent questions got wrong.
+    """
+    wrong = asked = 0.0
+    for batch in evidence.past:
+        if batch.memos.shape[1] and not evidence.seeking:  # a search does not ask on the boundary
+            is_told, recency = batch.labels >= 0, min(1, batch.seen / len(evidence.rows))
+            wrong += recency * (memos.recall(batch.memos)[0][:, 0] != batch.labels)[is_told].sum()
+            asked += recency * is_told.sum()
+    counts = np.array([(doubt > CONTESTED).sum(), len(labels) - np.bincount(labels).max()])
+    return np.asarray(logit([*((counts + 1) / (len(labels) + 2)), (wrong + 4) / (asked + 8)]))
+
+
+def slope_for(labels: Ints, doubt: Floats, evidence: Evidence) -> float:
+    """The inverse temperature, from the blend's labels and raw doubts on a sample of the pool."""
+    if len(labels) < LEAST_SAMPLE:
+        return 1.0
+    error = expit(WEIGHTS[0] + WEIGHTS[1:] @ signs(labels, doubt, evidence))
+    means = np.minimum.accumulate([scaled(doubt, slope).mean() for slope in SLOPES])
+    return float(np.interp(-error, -means, SLOPES))
+
+
+def scaled(doubt: Floats, slope: float) -> Floats:
+    """
+    >>> scaled(np.array([0.01, 0.5, 0.9]), 0.5).round(2).tolist()
+    [0.14, 0.62, 0.83]
+    """
+    odds = logit(np.clip(doubt, 1e-30, 1 - 1e-6))
+    return np.asarray(expit(PIVOT + slope * (odds - PIVOT)), doubt.dtype)
