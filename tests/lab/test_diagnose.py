@@ -39,7 +39,7 @@ def test_the_job_resumes_the_pilot_and_its_cost_is_in_the_range(tmp_path):
     assert found.questions == len(asked) == 60 and found.verdict == "helps"
     assert found.answers == {row: truth[row] for row in asked}
     saved = State.existing(path)
-    assert saved.options == askless.Job(points).options
+    assert saved.options == askless.Job(points, oracle="function").options
     assert not saved.claims and saved.estimate.total is None
     again = askless.diagnose(points, oracle, path=path, budget=60, max_error=0.02, confidence=0.9)
     assert again == found and len(asked) == 60
@@ -129,6 +129,38 @@ def test_distant_noise_is_seen_to_drag_a_convex_fit():
     truth = (points[:, 0] > 0) ^ ((points[:, 0] > 2) & (rng.random(2000) < 0.25))
     found = askless.diagnose(_partly_known(points, truth, 600), known="known")
     assert found.drag.dragged and "Dragged" in str(found)
+
+
+def test_a_recall_target_is_forecast_and_simulated_but_not_saved(cli, tmp_path):
+    points, _ = _halves(1500)
+    truth = np.where(points[:, 0] > 1.2, "keep", "drop")
+    pd.DataFrame(points, columns=["x", "y"]).assign(label=truth).to_csv("t.csv", index=False)
+    flags = "t.csv", "--oracle", "column:label", "--min-recall", 0.9, "--budget", 100
+    code, _, notes = cli("diagnose", *flags)
+    assert code == 2 and "min_recall needs positive" in notes
+    more = "--positive", "keep", "--job", "job", "--out", "p.svg", "--json"
+    found = json.loads(cli("diagnose", *flags, *more)[1])
+    assert (found["min_recall"], found["max_error"]) == (0.9, None)
+    assert found["positives"]["low"] <= (truth == "keep").sum() <= found["positives"]["high"]
+    (cost,) = (each for each in found["forecasts"] if each["min_recall"] == 0.9)
+    simulation = found["simulation"]
+    assert cost["low"] <= simulation["certified"] <= cost["high"]
+    assert simulation["askless"]["errors"][-1] <= 0.1 < simulation["random"]["errors"][0]
+    assert "90% recall" in (tmp_path / "p.svg").read_text()
+    assert State.existing(tmp_path / "job").options.min_recall is None
+
+
+def test_it_shows_how_often_a_helper_or_a_column_agrees():
+    points, truth = _halves(1000)
+    cheap = truth ^ (np.random.default_rng(1).random(1000) < 0.2)
+    frame = pd.DataFrame(points, columns=["x", "y"]).assign(model=cheap)
+    found = askless.diagnose(frame, truth.__getitem__, predicted="model", budget=100)
+    assert found.agreement["model"].low < 0.8 < found.agreement["model"].high < 0.95
+    found = askless.diagnose(points, truth.__getitem__, helper=cheap.__getitem__, budget=100)
+    (share,) = found.agreement.values()
+    assert share.low < 0.8 < share.high and 0 < found.helper_questions <= 100
+    assert found.cost == pytest.approx(100 + 0.01 * found.helper_questions)
+    assert "Helper" in str(found) and "Agreement" in str(found)
 
 
 def test_one_class_settles_nothing():

@@ -6,50 +6,57 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from askless.cli.labelling import answered, job_beside, listed, resuming
+from askless.cli.labelling import (
+    LISTS,
+    ORACLE_FLAGS,
+    answered,
+    described,
+    job_beside,
+    listed,
+    resuming,
+)
 from askless.cli.oracles import oracle_named
 from askless.cli.printing import reporting, say
 from askless.errors import InvalidOption, JobFileError
+from askless.job.opening import read_rows
 from askless.lab.diagnosis import Diagnosis, checked_plot, conclude
 from askless.lab.diagnosis.pilot import open_pilot
 from askless.lab.diagnosis.simulation import SECONDS
 from askless.oracles.column import ColumnOracle
 from askless.oracles.protocol import Oracle
 from askless.store.state import State
-from askless.tables.loading import load
 
 PILOT_DONE = "The pilot is done. Ctrl-C shows the report."
 
 
 def diagnose_file(
     file: Path,
-    oracle: str | None,
     out: Path | None,
     seconds: float | None,
     job: Path | None,
     as_json: bool,
-    instructions: str | None,
-    concurrency: int | None,
-    port: int | None,
     **options: Any,
 ) -> None:
-    if oracle == "elsewhere":
+    asking = {name: options.pop(name) for name in options.keys() & ORACLE_FLAGS}
+    if (oracle := asking["oracle"]) == "elsewhere":
         raise InvalidOption(
             "A pilot cannot be answered elsewhere, since each batch follows from the last. Label "
             "200 random rows there, and name their column with --known."
         )
-    who = None if oracle is None else oracle_named(oracle, None, instructions, concurrency, port)
+    who = None if oracle is None else oracle_named(**asking)
     column = oracle.removeprefix("column:") if oracle and who and who.is_simulation else None
     seconds = SECONDS if seconds is None else seconds
     plot, path = checked_plot(out, seconds, has_truth=bool(column)), _job_file(file, job, who)
-    for name in ("classes", "features", "ignore", "predicted"):
+    for name in options.keys() & LISTS:
         options[name] = listed(options[name])
+    classes = options["classes"]
+    options["classes"] = described(classes, options.pop("describe"))
     with reporting() as bars:
-        with bars.bar(f"Reading {file.name}"):
-            table = load(file)
+        with bars.bar(f"Reading {file.name}"), closing(State(path)) as state:
+            table = read_rows(file, state, options["encoding"], None)
         # Without a pilot, the forecast is for a real oracle, which answers equal rows alike.
         options = who.prepare(table, options) if who else options | {"reuse": True}
-        truth = ColumnOracle(table, column, options["classes"], None) if column else None
+        truth = ColumnOracle(table, column, classes, None) if column else None
         with bars.bar("Preparing"):
             opened, pilot = open_pilot(table, path, keep=who is not None, **options)
         with opened:
@@ -63,7 +70,8 @@ def diagnose_file(
     elif not is_finished:
         say(f"The pilot is unfinished. {resuming(opened)}")
     elif not column and found.cause != "all labelled":
-        say(_next_step(file, path, found, {"--job": job, "--max-error": options["max_error"]}))
+        targets = {"--max-error": options["max_error"], "--min-recall": options["min_recall"]}
+        say(_next_step(file, path, found, {"--job": job} | targets))
 
 
 def _job_file(file: Path, named: Path | None, who: Oracle | None) -> Path | None:
@@ -75,12 +83,12 @@ def _job_file(file: Path, named: Path | None, who: Oracle | None) -> Path | None
         raise JobFileError(
             f"There is no job file {named}. To start one, name an --oracle; or leave --job out."
         )
-    return path if named or (path.is_file() and not _is_pick(path)) else None
+    return path if named or (path.is_file() and not _has_another_goal(path)) else None
 
 
-def _is_pick(path: Path) -> bool:
+def _has_another_goal(path: Path) -> bool:
     with closing(State.existing(path)) as state:
-        return state.options.models is not None
+        return state.options.kind != "label"
 
 
 def _next_step(file: Path, path: Path | None, found: Diagnosis, flags: dict[str, Any]) -> str:

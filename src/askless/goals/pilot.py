@@ -27,8 +27,10 @@ class Pilot(Labelling):
     """Ends after `own.budget` questions. The job file keeps no trace of that limit.
 
     It starts no audit, which would cost a later target some confidence. For the same reason its
-    own `max_error` and `confidence` only say what is to be forecast.
+    own target and `confidence` only say what is to be forecast.
     """
+
+    takes_votes = False  # a helper is only tried, since its rounds over the pool cost money
 
     def __init__(
         self, setting: Setting, own: Options, confidence: float | None, *, keep: bool
@@ -44,7 +46,8 @@ class Pilot(Labelling):
             setting.state.detach()
         super().__init__(setting)
         state, saved, rows = self.state, self.options, len(self.pool)
-        self.max_error = saved.max_error if own.max_error is None else own.max_error
+        target = saved if own.max_error is None and own.min_recall is None else own
+        self.max_error, self.min_recall = target.max_error, target.min_recall
         self.confidence = confidence or saved.confidence
         size = min(MOST, max(LEAST, rows // ROWS_PER_QUESTION))
         # A job's own budget must still pay for its certificate.
@@ -63,7 +66,12 @@ class Pilot(Labelling):
     def view(self, budget: int | None = None) -> State:
         budget = self._end if budget is None else min(self._end, budget)
         return self.state.under(
-            certify=False, min_recall=None, compare=False, opinions=1, overlap=0, budget=budget
+            certify=False,
+            min_recall=self.min_recall,
+            compare=False,
+            opinions=1,
+            overlap=0,
+            budget=budget,
         )
 
     def drawn(self) -> Ints:
@@ -100,7 +108,7 @@ class Pilot(Labelling):
         if (count := min(self._to_draw - done, view.room, len(free))) <= 0:
             return []
         rows = stream(view.options.seed, DRAWN, done).choice(free, count, replace=False)
-        belief = snapshot.fit.judge(rows)
+        belief = snapshot.judge(rows)
         forecast = rows.astype(np.int32), belief.labels.astype(np.int32), belief.doubt
         memos = np.zeros((count, 0), np.float32)
         return [Posed(*forecast, belief.sought, len(snapshot.evidence.rows), DRAWN, memos)]

@@ -28,6 +28,9 @@ def diagnose(
         float | None,
         Option(metavar="SHARE", help="The target to judge by. Default: that of askless label."),
     ] = None,
+    min_recall: Annotated[
+        float | None, Option(metavar="SHARE", help="Judge by this recall of --positive instead.")
+    ] = None,
     confidence: flags.Confidence = None,
     out: Annotated[
         Path | None, Option(metavar="FILE", help="Plot the simulation: .png, .svg or .pdf.")
@@ -38,6 +41,7 @@ def diagnose(
     ] = None,
     job: flags.NewJobFile = None,
     classes: flags.Classes = None,
+    describe: flags.Describe = None,
     id: flags.Id = None,
     features: flags.Features = None,
     ignore: flags.Ignore = None,
@@ -45,7 +49,7 @@ def diagnose(
     predicted: flags.Predicted = None,
     scores: flags.Scores = None,
     positive: Annotated[
-        str | None, Option(metavar="CLASS", help="The class that has the assumed shape.")
+        str | None, Option(metavar="CLASS", help="The class to find, or that has the shape.")
     ] = None,
     assume: Annotated[str | None, Option(metavar="SHAPE", help="As for askless label.")] = None,
     model: Annotated[str | None, Option(metavar="LOSS", help="As for askless label.")] = None,
@@ -53,7 +57,11 @@ def diagnose(
     image_model: Annotated[str | None, Option(metavar="NAME", help="As for askless label.")] = None,
     instructions: flags.Instructions = None,
     concurrency: flags.Concurrency = None,
+    llm_setting: flags.LlmSetting = None,
     port: flags.Port = None,
+    opinions: flags.Opinions = None,
+    same_task: flags.SameTask = False,
+    encoding: flags.Encoding = None,
     seed: flags.Seed = None,
     as_json: flags.AsJson = False,
 ) -> None:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import closing
 from dataclasses import replace
 from numbers import Real
 from pathlib import Path
@@ -12,16 +13,17 @@ import polars as pl
 from askless.api import rescue
 from askless.errors import InvalidData, InvalidOption
 from askless.goals.pilot import Pilot
+from askless.job.opening import read_rows
 from askless.lab.diagnosis.pilot import open_pilot
 from askless.lab.diagnosis.plot import FORMATS, draw
 from askless.lab.diagnosis.report import Diagnosis
 from askless.lab.diagnosis.simulation import SECONDS, Progress, simulate
 from askless.lab.diagnosis.verdict import examine
 from askless.oracles.column import ColumnOracle
-from askless.oracles.protocol import AnyOracle, Oracle, run
+from askless.oracles.protocol import AnyOracle, Oracle, as_oracle, run
+from askless.store.state import State
 from askless.tables.cells import column_of
 from askless.tables.files import check_destination
-from askless.tables.loading import load
 from askless.tables.table import Table
 
 __all__ = ["Diagnosis", "diagnose"]
@@ -41,8 +43,8 @@ def diagnose(
 
     The evidence is a pilot of at most `budget` (200) calls of `oracle(row_id)`, any `known` labels
     or `predicted` columns, and the answers in the job file `path`. The pilot's answers are kept
-    there, for `label` to resume. `max_error` and `confidence` are those of the forecast, and are
-    not saved. The other options are those of `Job`.
+    there, for `label` to resume. `max_error` or `min_recall`, and `confidence`, are those of the
+    forecast, and are not saved. The other options are those of `Job`.
 
     `truth` is a column's name, or one label per row. It answers the pilot if there is no oracle.
     A whole job is then simulated for about `seconds` at most, and plotted in the file `out`.
@@ -58,12 +60,17 @@ def diagnose(
             "Give true labels as truth."
         )
     plot = checked_plot(out, seconds, has_truth=truth is not None)
-    table = load(data)
+    with closing(State(None if path is None else Path(path))) as state:
+        table = read_rows(data, state, options.get("encoding"), None)
     true = None if truth is None else _truth(table, truth, options)
     if isinstance(truth, str):
         ignore = options.get("ignore") or []
         options["ignore"] = [*([ignore] if isinstance(ignore, str) else ignore), truth]
-    options.setdefault("reuse", isinstance(oracle, Oracle) and oracle.sees_only_cells)
+    if oracle is not None:
+        oracle = as_oracle(oracle)
+        options = {"oracle": oracle.identity, "instructions": oracle.instructions} | options
+    elif true is not None:
+        options = {"oracle": "function"} | options
     job, pilot = open_pilot(table, path, keep=oracle is not None or true is not None, **options)
     with job:
         try:
@@ -109,7 +116,7 @@ def conclude(
     found = examine(pilot)
     if truth is None or not seconds:
         return found
-    simulation = simulate(pilot, truth, found.max_error, seconds, progress)
+    simulation = simulate(pilot, truth, found, seconds, progress)
     if plot is not None:
         draw(simulation, pilot.pool.table.name, plot)
     return replace(found, simulation=simulation)

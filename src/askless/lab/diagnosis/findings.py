@@ -7,7 +7,15 @@ from typing import Literal
 from askless.schema.questions import Label
 
 Verdict = Literal["helps", "may help", "will not help", "unknown"]
-Cause = Literal["no signal", "small pool", "noise", "one class", "unseen classes", "all labelled"]
+Cause = Literal[
+    "no signal",
+    "small pool",
+    "few positives",
+    "noise",
+    "one class",
+    "unseen classes",
+    "all labelled",
+]
 
 
 @dataclass(frozen=True)
@@ -34,7 +42,7 @@ class Drag:
 
 @dataclass(frozen=True)
 class Curve:
-    """The true error after so many questions. At `good` it first falls to the target."""
+    """The true error, or for recall the share missed. At `good` it first falls to the target."""
 
     questions: list[int]
     errors: list[float]
@@ -46,10 +54,15 @@ class Curve:
 class Simulation:
     """A whole job without the pilot, and the same models on random questions."""
 
-    max_error: float
+    max_error: float | None
+    min_recall: float | None
     askless: Curve
     random: Curve
     certified: int | None
+
+    @property
+    def allowed(self) -> float:
+        return 1 - self.min_recall if self.min_recall else self.max_error or 0.0
 
 
 @dataclass(frozen=True)
@@ -61,9 +74,9 @@ class Findings:
     questions, given
         Answers from the oracle, over all sessions; and known labels.
     verdict, cause
-        Whether active labelling will help at `max_error`, and what stands in its way.
+        Whether active labelling will help at the job's target, and what stands in its way.
     forecasts
-        For each of several values of `max_error`, the questions in all, the pilot's included.
+        For each of several values of that target, the questions in all, the pilot's included.
     classes
         Each class's share of the pool.
     error, noise
@@ -75,6 +88,12 @@ class Findings:
         For several `predicted` columns: the share of rows on which they differ, and bounds on ζ.
     disagreement_coefficient
         Of those columns, or of an assumed threshold or interval.
+    positives
+        For recall: the rows of the positive class in the whole pool.
+    agreement
+        How often the helper, or each `predicted` column, gives the oracle's answer.
+    helper_questions, cost
+        The helper's calls; and those and the answers together, in questions.
     answers
         The pilot's answers by row id, so that none is lost where there was no job file.
     """
@@ -82,7 +101,8 @@ class Findings:
     rows: int
     questions: int
     given: int
-    max_error: float
+    max_error: float | None
+    min_recall: float | None
     confidence: float
     verdict: Verdict
     cause: Cause | None
@@ -94,7 +114,15 @@ class Findings:
     contested: float | None = None
     zeta: Estimate | None = None
     disagreement_coefficient: float | None = None
+    positives: Estimate | None = None
+    agreement: dict[str, Estimate] = field(default_factory=dict)
+    helper_questions: int = 0
+    cost: float = 0.0
     notes: list[str] = field(default_factory=list)
     simulation: Simulation | None = None
     answers: dict[Hashable, Label] = field(default_factory=dict, repr=False)
     certificate: None = None
+
+    @property
+    def target(self) -> float:
+        return self.min_recall or self.max_error or 0.0

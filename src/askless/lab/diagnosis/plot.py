@@ -9,7 +9,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from askless.lab import plots
 from askless.lab.diagnosis.findings import Curve, Simulation
-from askless.lab.diagnosis.report import percent
+from askless.lab.diagnosis.report import fault, goal, percent
 from askless.tables.files import replacing
 
 FORMATS = (".png", ".svg", ".pdf")
@@ -18,14 +18,16 @@ TICKS = (0.0002, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.75
 
 def draw(simulation: Simulation, name: str, path: Path) -> None:
     figure, (axes,) = plots.panels(f"{Path(name).name:.36}: simulated from the true labels")
-    own, target = simulation.askless, simulation.max_error
-    axes.axhline(target, color=plots.GREY, ls="--", lw=1, label=f"target: {percent(target)} wrong")
+    own, target = simulation.askless, simulation.allowed
+    axes.axhline(target, color=plots.GREY, ls="--", lw=1, label=f"target: {goal(simulation)}")
     _line(axes, own, "askless", plots.ACTIVE)
     if (certified := simulation.certified) is not None:
         label = f"certified after {certified:,}"
         axes.plot(certified, own.errors[-1], "*", ms=20, c=plots.GREEN, label=label, clip_on=False)
     _line(axes, simulation.random, "random questions, same models", plots.PASSIVE)
-    axes.set(xlabel="Questions", ylabel="True share of all labels that are wrong", xscale="log")
+    rows = "all labels" if simulation.min_recall is None else "the positives"
+    axes.set(xlabel="Questions", ylabel=f"True share of {rows} that are {fault(simulation)}")
+    axes.set_xscale("log")
     # The last few percent matter as much as the first fifty, and a run may end at zero.
     axes.set_yscale("function", functions=(lambda y: np.sqrt(np.maximum(y, 0)), np.square))
     top = min(1, 1.15 * max(target, *own.errors, *simulation.random.errors))

@@ -8,7 +8,9 @@ from askless.base.arrays import Floats, Ints
 from askless.goals.pick.contention import ABSTAINS, Contention, contested
 from askless.goals.pilot import Pilot
 from askless.lab.diagnosis.findings import Estimate
+from askless.lab.diagnosis.holdout import Holdout
 from askless.lab.diagnosis.report import Diagnosis
+from askless.lab.diagnosis.statistics import proportion
 from askless.pool.predicted import Predicted, read_predicted, read_scores
 from askless.schema.classes import Classes
 from askless.schema.questions import Label
@@ -21,9 +23,8 @@ class Predictions:
         pool, self._classes = pilot.pool, Classes()
         self._table, self._scores = pool.table, pilot.options.scores
         self._places = pool.positions[pool.sample_of(np.arange(len(pool)), 0)]
-        self._votes = np.column_stack(
-            [*map(self._coded, read_predicted(pool.table, pilot.options))]
-        )
+        self._pilot, self._columns = pilot, list(read_predicted(pool.table, pilot.options))
+        self._votes = np.column_stack([*map(self._coded, self._columns)])
 
     def _coded(self, predicted: Predicted) -> Ints:
         codes = [ABSTAINS if each is None else self._classes.add(each) for each in predicted.labels]
@@ -46,6 +47,16 @@ class Predictions:
             return None
         return np.where(stated & (self._votes[:, 0] != ABSTAINS), 1 - scores, 0.5)
 
+    def agreement(self, holdout: Holdout) -> dict[str, Estimate]:
+        """How often each column gives the oracle's answer."""
+        pilot, found = self._pilot, {}
+        find, places = pilot.state.classes.find, pilot.pool.positions[holdout.rows]
+        for name, column in zip(pilot.options.predicted or [], self._columns, strict=True):
+            labels = (column.labels[place] for place in column.places[places])
+            codes = [ABSTAINS if label is None else find(label) for label in labels]
+            found[name] = proportion(int((np.array(codes) == holdout.answers).sum()), len(places))
+        return found
+
     def described(self, found: Diagnosis) -> Diagnosis:
         """Adds how the models differ, if they do."""
         contention = Contention(self._votes)
@@ -55,7 +66,7 @@ class Predictions:
             found,
             contested=float(contested(self._votes).mean()),
             zeta=Estimate(None, *contention.compactness()),
-            disagreement_coefficient=coefficient(contention, found.max_error),
+            disagreement_coefficient=coefficient(contention, found.max_error or 0),
         )
 
 

@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 from typing import Any
 
 from askless.base.text import counted, printable
@@ -27,8 +27,8 @@ class Diagnosis(Findings):
         """What `--json` prints."""
         fields = asdict(self)
         del fields["answers"]
-        costs = fields["forecasts"].items()
-        return fields | {"forecasts": [{"max_error": target, **cost} for target, cost in costs]}
+        costs, name = fields["forecasts"].items(), "min_recall" if self.min_recall else "max_error"
+        return fields | {"forecasts": [{name: target, **cost} for target, cost in costs]}
 
 
 def percent(share: float) -> str:
@@ -68,16 +68,27 @@ def _about(count: float, most: float) -> str:
     return f"{min(most, float(f'{count:.2g}')):,.0f}"
 
 
+def goal(about: Findings | Simulation, target: float | None = None) -> str:
+    """The target in words, or another one of its kind."""
+    if about.min_recall is not None:
+        return f"{percent(target or about.min_recall)} recall"
+    return f"at most {percent(target or about.max_error or 0)} wrong"
+
+
+def fault(simulation: Simulation) -> str:
+    return "wrong" if simulation.min_recall is None else "missed"
+
+
 def _reason(found: Findings) -> str:
-    cost, target = found.forecasts[found.max_error], percent(found.max_error)
-    rows = found.rows - found.given
+    cost, rows = found.forecasts[found.target], found.rows - found.given
     amount = f"no fewer than about {_about(cost.low, rows)}"
     if cost.likely is not None:
         amount = f"about {_about(cost.likely, rows)}"
-    price = f"Certifying at most {target} wrong takes {amount} questions, for {rows:,} rows."
+    price = f"Certifying {goal(found)} takes {amount} questions, for {rows:,} rows."
     cheap = [t for t, other in found.forecasts.items() if (other.likely or rows) < rows / 2]
-    looser = [each for each in cheap if each > found.max_error]
-    instead = f" A target of {percent(min(looser))} is within reach." if looser else ""
+    targets = list(found.forecasts)  # the loosest comes first
+    looser = [each for each in targets[: targets.index(found.target)] if each in cheap]
+    instead = f" A target of {percent(looser[-1])} is within reach." if looser else ""
     match found.cause:
         case "no signal":
             return (
@@ -88,6 +99,11 @@ def _reason(found: Findings) -> str:
         case "small pool":
             way_out = instead or " Label every row, or do without a certificate."
             return f"The pool is too small for this target. {price}{way_out}"
+        case "few positives":
+            return (
+                "With so few positives, only a large sample of the other rows can prove that next "
+                f"to none is missed. Finding them usually takes far less. {price}{instead}"
+            )
         case "noise":
             return (
                 "The error stays above the target: the labels are noisy, or the features say too "
@@ -100,7 +116,7 @@ def _reason(found: Findings) -> str:
             )
         case "unseen classes":
             return "New classes are still turning up, so the forecast is rough. Run a larger pilot."
-    if found.error is None:
+    if found.error is None and found.positives is None:
         return f"{price} What it really takes depends on the labels, and a pilot would show that."
     return price + ("" if found.verdict == "helps" else instead)
 
@@ -115,8 +131,7 @@ def _costs(found: Findings) -> Iterator[str]:
         amount = f"about {low} or more"
         if cost.likely is not None:
             amount = f"about {_about(cost.likely, rows)} ({low} to {high})"
-        goal = f"at most {percent(target)} wrong"
-        yield f"  {goal:20} {'every row' if cost.low >= rows else amount}"
+        yield f"  {goal(found, target):20} {'every row' if cost.low >= rows else amount}"
 
 
 def _ranged(share: Estimate) -> str:
@@ -132,6 +147,14 @@ def _evidence(found: Findings) -> Iterator[tuple[str, str]]:
             shares[3:] = [f"and {len(shares) - 3:,} more, down to {rarest}"]
         is_predicted = not found.questions and not found.given
         yield "Classes", ("As predicted, " if is_predicted else "") + "; ".join(shares) + "."
+    if count := found.positives:
+        likely, low, high = (_about(n or 0, found.rows) for n in astuple(count))
+        yield "Positives", f"About {likely} ({low} to {high}) in the whole pool."
+    if found.helper_questions:
+        calls = counted(found.helper_questions, "call")
+        yield "Helper", f"{calls}. With the answers, that has cost {found.cost:,.1f} questions."
+    for name, share in found.agreement.items():
+        yield "Agreement", f"{name:.60} gives the oracle's answer on {_ranged(share)} of rows."
     if found.error:
         yield "Error now", f"{_ranged(found.error)} of the rows not asked about."
     if found.noise:
@@ -178,21 +201,20 @@ def _drag(drag: Drag) -> str:
 
 
 def _simulated(simulation: Simulation) -> Iterator[str]:
-    target = percent(simulation.max_error)
-    yield f"Simulated from the true labels; good means at most {target} wrong:"
-    own = _outcome(simulation.askless)
+    yield f"Simulated from the true labels; good means {goal(simulation)}:"
+    own = _outcome(simulation.askless, fault(simulation))
     if simulation.certified is not None:
         wrong = percent(simulation.askless.errors[-1])
-        own += f", certified after {simulation.certified:,} with {wrong} wrong"
+        own += f", certified after {simulation.certified:,} with {wrong} {fault(simulation)}"
     yield _wrapped(f"{own}.", "  askless")
-    yield _wrapped(f"{_outcome(simulation.random)}.", "  random")
+    yield _wrapped(f"{_outcome(simulation.random, fault(simulation))}.", "  random")
     if simulation.askless.cut_short or simulation.random.cut_short:
         yield "  Allow it more seconds to see the rest."
 
 
-def _outcome(curve: Curve) -> str:
+def _outcome(curve: Curve, kind: str) -> str:
     good = "not yet good" if curve.good is None else f"good after {counted(curve.good, 'question')}"
     if not curve.cut_short:
         return good
     wrong = percent(curve.errors[-1])
-    return f"{good}; cut short for time at {curve.questions[-1]:,}, with {wrong} wrong"
+    return f"{good}; cut short for time at {curve.questions[-1]:,}, with {wrong} {kind}"

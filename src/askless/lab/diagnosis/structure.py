@@ -13,7 +13,8 @@ from askless.models.geometry import unit_scale
 from askless.models.localised import fit_localised
 from askless.store.answers import COPIED
 
-FOLDS, MOST_ROWS, LEVEL, LEAST_MOVED = 5, 5000, 0.05, 0.02
+FOLDS, MOST_ROWS = 5, 5000
+LEVEL, LEAST_MOVED = 0.05, 0.02  # a drag must be significant, and move enough labels to matter
 LOOSE = 100.0  # a penalty also holds a fit off the boundary, which is not noise's doing
 
 
@@ -21,9 +22,8 @@ def drag(pilot: Pilot) -> Drag | None:
     """None unless there are two classes, and enough answers to place a flat boundary."""
     state, pool = pilot.state, pilot.pool
     rng = stream(state.options.seed, "drag")
-    rows = rng.permutation(np.flatnonzero((state.answers >= 0) & (state.sheet.origins != COPIED)))[
-        :MOST_ROWS
-    ]
+    answered_rows = np.flatnonzero((state.answers >= 0) & (state.sheet.origins != COPIED))
+    rows = rng.permutation(answered_rows)[:MOST_ROWS]
     classes, counts = np.unique(state.answers[rows], return_counts=True)
     if len(classes) != 2 or counts.min() < 2 * FOLDS or not pool.has_features:
         return None
@@ -63,4 +63,4 @@ def coefficient_of_shape(pilot: Pilot, found: Findings) -> float | None:
     state = pilot.state
     inside = (s for c, s in found.classes.items() if state.classes.find(c) == state.positive)
     mass = sum(share.likely or 0 for share in inside)
-    return max(4.0, 1 / max(mass, found.max_error, 1 / found.rows))
+    return max(4.0, 1 / max(mass, found.max_error or 0, 1 / found.rows))
