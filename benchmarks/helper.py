@@ -1,6 +1,6 @@
 """The cost of a certificate with a helper: questions, plus its calls at 0.01.
 
-python -m benchmarks.helper DATA_FOLDER [--parts random,useless,real,large,deceiver] [--seeds 2]
+python -m benchmarks.helper DATA_FOLDER [--parts random,useless,real,large,deceiver] [--seeds 1]
 
 For the routes of a release without helpers, name the folder of its source with --release.
 """
@@ -100,12 +100,12 @@ def released(name: str, folder: Path, source: Path, route: str, seed: int) -> di
     return {"cost": int(questions) + COST * len(frame) * (route != "alone")}
 
 
-def large(helped: bool, seed: int) -> dict[str, float]:
+def large(seed: int) -> dict[str, float]:
     """200,000 rows in 16 dimensions: 12 classes, each of 8 overlapping Gaussian clusters."""
     rng = np.random.default_rng(0)
     clusters = rng.integers(96, size=200_000)
     rows = (rng.normal(size=(96, 16))[clusters] + 0.6 * rng.normal(size=(200_000, 16))).astype("f4")
-    helper = Lookup(flipped(clusters % 12, WRONG, seed)) if helped else None
+    helper = Lookup(flipped(clusters % 12, WRONG, seed))
     return run("large", rows, clusters % 12, seed, helper=helper, max_error=TARGET)
 
 
@@ -123,7 +123,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="the folder of benchmarks.pools")
     parser.add_argument("--parts", default="random,useless,real,large,deceiver")
     parser.add_argument("--pools", default=",".join(n for n, p in HELD_OUT.items() if p.target))
-    parser.add_argument("--seeds", type=int, default=2)
+    parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--release", type=Path, help="the src folder of an earlier release")
     args = parser.parse_args()
     parts, folder = args.parts.split(","), args.folder
@@ -147,10 +147,10 @@ def main() -> None:
             scored = frame.assign(confidence=frame.get("confidence", 1.0))
             peer = pac_labels(scored, TARGET, 5) + COST * len(frame)
             routes = [
-                mean(f"{name}-{route}", released, name, folder, args.release, route, seeds=n).cost
+                mean(f"{name}-{route}", released, name, folder, args.release, route).cost
                 if args.release
                 else "not run"
-                for route, n in (("alone", 1), ("predicted", args.seeds))
+                for route in ("alone", "predicted")
             ]
             ratios.append(peer / ours.cost)
             lines.append((name, *routes, peer, ours.calls, ours.cost, f"{ratios[-1]:.2f}×"))
@@ -160,8 +160,8 @@ def main() -> None:
         table("Real helpers", header, lines)
         print(f"\nGeometric mean {geometric_mean(ratios):.2f}×.")
     if "large" in parts:
-        alone, ours = (mean(f"large-{helped}", large, helped, seeds=1) for helped in (False, True))
-        table("200,000 rows", "Oracle alone | Calls | Cost", [(alone.cost, ours.calls, ours.cost)])
+        ours = mean("large", large, seeds=1)
+        table("200,000 rows", "Calls | Cost", [(ours.calls, ours.cost)])
     if "deceiver" in parts:
         share = mean("deceived", deceived, seeds=40).over
         print(f"\nWith a deceiver, {share:.0%} of 40 certificates are false; 20% are allowed.")

@@ -1,6 +1,7 @@
 """A cheap helper beside the oracle."""
 
 import threading
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -10,6 +11,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import askless
 from askless.goals.helping import Prospect
+from askless.job.ballot import identity_of
 from askless.oracles.protocol import Function
 from tests.helpers import answer, error
 
@@ -146,7 +148,7 @@ def test_a_large_pool_gets_votes_on_its_doubtful_rows_as_far_as_they_pay(answers
     pool = SimpleNamespace(shuffled=np.random.default_rng(0).permutation(rows))
     counts = {"avoidable": avoidable, "answers": answers, "votes": 20_000, "room": len(rows)}
     masks = {"is_free": rows >= 0, "is_voted": rows < 20_000, "is_seeking": False}
-    chosen = Prospect(pool, seed=0, cost=0.01, quality=0.5, **counts, **masks).choose(fit)
+    chosen, _ = Prospect(pool, seed=0, cost=0.01, quality=0.5, **counts, **masks).choose(fit)
     assert len(chosen) == pytest.approx(calls, rel=0.3)
     assert (chosen[:3500] >= 195_000).all()
 
@@ -187,3 +189,16 @@ def test_a_measurement_takes_a_helper_too():
     result = askless.measure(GRID, CELLS.__getitem__, **options)
     assert result.helper_questions > 400
     assert result.shares[0].low <= np.mean(CELLS == 0) <= result.shares[0].high
+
+
+def test_functions_are_told_apart_by_what_they_hold_but_not_by_their_counters():
+    def made(model, votes):
+        calls = []
+        return lambda row: calls.append(model) or votes[row]
+
+    first, lookups = made("a", CELLS), [CELLS, CELLS[::-1], [1, 2], {0: 1}, {0: 2}]
+    name = identity_of(first)
+    others = made("b", CELLS), made("a", CELLS + 1), partial(max, "a"), partial(max, "b")
+    assert len({name, *map(identity_of, [*others, *(t.__getitem__ for t in lookups)])}) == 10
+    first(0)
+    assert identity_of(first) == identity_of(made("a", CELLS.copy())) == name

@@ -57,8 +57,8 @@ class Prospect:
     is_free: Mask
     is_voted: Mask
 
-    def choose(self, fit: Fit) -> Ints:
-        """The rows of the next round, the most useful first. It may be empty."""
+    def choose(self, fit: Fit) -> tuple[Ints, int]:
+        """The next round's rows, if any, the most useful first; and the calls expected from now."""
         pool, free = self.pool, self.pool.shuffled[self.is_free[self.pool.shuffled]]
         sample, unvoted = np.sort(free[:PLANNED_ON]), np.flatnonzero(self.is_free & ~self.is_voted)
         weight = len(free) / len(sample)
@@ -67,17 +67,18 @@ class Prospect:
         worth = ELASTICITY * self.quality * self.avoidable
         teaching = min(MOST_ROWS, worth / self.cost) - self.votes
         affordable = AHEAD_OF_ANSWERS * self.answers / self.cost - self.votes
-        wanted = min(max(direct, teaching), len(unvoted), self.room, affordable)
+        expected = int(min(max(direct, teaching), len(unvoted), self.room))
+        wanted = min(expected, affordable)
         if wanted < max(1, min(LEAST_GROWTH * self.votes, len(unvoted) / 2, self.room)):
-            return unvoted[:0]
+            return unvoted[:0], 0
         count = int(min(wanted, max(FIRST_ROUND, GROWTH * self.votes)))
         if teaching < count:
-            return unvoted[np.argsort(-self._risks(fit, unvoted), kind="stable")[:count]]
+            return unvoted[np.argsort(-self._risks(fit, unvoted), kind="stable")[:count]], expected
         # A student needs easy rows too, so these are drawn at random, with a lean towards doubt.
         rows = pool.sample_of(unvoted, self.answers)
         risks, rng = self._risks(fit, rows), stream(self.seed, "helper", self.votes)
         keys = rng.exponential(size=len(rows)) / (risks + risks.mean() / 4)
-        return rows[np.argsort(keys)[:count]]
+        return rows[np.argsort(keys)[:count]], expected
 
     def _risks(self, fit: Fit, rows: Ints) -> Floats:
         belief = fit.judge(rows)

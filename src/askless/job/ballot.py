@@ -1,7 +1,9 @@
 """Puts rows to a helper, whichever kind it is, and checks what comes back."""
 
-from collections.abc import Callable, Hashable, Sequence
+import inspect
+from collections.abc import Callable, Collection, Hashable, Sequence
 from functools import cached_property, partial
+from itertools import islice
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -22,6 +24,8 @@ from askless.schema.records import Helped
 EXAMPLES, EXAMPLES_AMONG = 6, 2000
 # Of the limit on classes, so many are left for the oracle to bring.
 RESERVED = 1000
+# So many first values of an array or a list tell one function's from another's.
+GLANCE = 200
 
 #: Its second argument takes a question, its answer, and optionally the confidence in it.
 Asker = Callable[[list[Question], Callable[..., None]], None]
@@ -61,11 +65,7 @@ class FunctionVoter:
 
 
 def identity_of(helper: object) -> str | None:
-    """The name under which votes are kept. Votes under another name are not used.
-
-    >>> identity_of(len), identity_of(partial(str.format, "model A")) == identity_of(str.format)
-    ('function:len', False)
-    """
+    """The name under which votes are kept. Votes under another name are not used."""
     if helper is None:
         return None
     if isinstance(helper, Voter) and helper.identity != "function":
@@ -73,13 +73,28 @@ def identity_of(helper: object) -> str | None:
     if not isinstance(helper, Voter) and not callable(helper):
         raise TypeError(f"helper must be a function of a row id, not {type(helper).__name__}.")
     function: Any = getattr(helper, "_function", helper)
-    if isinstance(function, partial):
-        given = [*function.args, *function.keywords.values()]
-        return f"{identity_of(function.func)}{_digest([v for v in given if isinstance(v, str)])}"
+    held: list[object] = []
+    while isinstance(function, partial):
+        held, function = [*held, *function.args, *function.keywords.values()], function.func
+    name = getattr(function, "__name__", type(function).__name__)
     # A function keeps its votes when its body is mended. A lambda has only its body to go by.
-    if (name := getattr(function, "__name__", type(function).__name__)) == "<lambda>":
-        name = "lambda" + _digest([*function.__code__.co_names, *function.__code__.co_freevars])
-    return f"function:{name}"
+    if inspect.isfunction(function):
+        held += [
+            *inspect.getclosurevars(function).nonlocals.values(),
+            *(function.__defaults__ or ()),
+        ]
+        held += (
+            function.__code__.co_names + function.__code__.co_freevars if name == "<lambda>" else ()
+        )
+    elif isinstance(table := getattr(function, "__self__", None), Collection):
+        held.append(str(list(islice(table.values() if type(table) is dict else table, GLANCE))))
+    # Only texts and arrays: other values, such as counters and caches, change as it runs.
+    marks = [
+        v if isinstance(v, str) else v.flat[:GLANCE].tolist()
+        for v in held
+        if isinstance(v, str | np.ndarray)
+    ]
+    return f"function:{name.strip('<>_')}{_digest(marks)}"
 
 
 def _digest(value: object) -> str:

@@ -14,7 +14,7 @@ import numpy as np
 from askless.base.arrays import Ints, blocks
 from askless.base.progress import track
 from askless.base.text import counted
-from askless.errors import AsklessError
+from askless.errors import AsklessError, OracleError
 from askless.goals import helping
 from askless.goals.protocol import Goal
 from askless.job.ballot import Ballot, Examples, FunctionVoter, Voter
@@ -24,6 +24,9 @@ log = logging.getLogger("askless")
 
 # Votes are saved this often, in seconds. On closing, a call under way gets this long to return.
 SAVE_EVERY, LAST_CALL = 0.5, 2.0
+
+#: Gives a round's rows, and the calls that are expected in it and after it.
+Choice = Callable[[], tuple[Ints, int]]
 
 
 class Helper:
@@ -82,7 +85,10 @@ class Helper:
         self._stop.set()
         if self._worker is not None:
             self._worker.join(LAST_CALL)
-        self._voter.close()
+        try:
+            self._voter.close()
+        except OracleError as error:
+            log.warning("The helper ended badly. %s", error)
         if not self._arrived.empty() and not self._state.journal.is_behind():
             self.collect()
 
@@ -91,16 +97,16 @@ class Helper:
         with suppress(AsklessError):
             work()
 
-    def _due(self, plan: Sequence[Record]) -> tuple[Callable[[], Ints], str] | None:
+    def _due(self, plan: Sequence[Record]) -> tuple[Choice, str] | None:
         """How to choose the next round's rows, which can take a while, and why they are asked."""
         state, pool = self._state, self._pool
         # Only the first estimate is sure to precede the plan's coins, which must not sway this.
         if (estimate := next((r for r in plan if isinstance(r, Estimated)), None)) is None:
             return None
         if (left := helping.unfinished(state)) is not None:
-            return left.rows.copy, left.reason
+            return lambda: (left.rows, len(left.rows)), left.reason
         if len(rows := helping.trial_rows(state, pool, estimate)):
-            return rows.copy, "trial"
+            return lambda: (rows, len(rows)), "trial"
         if self._goal.takes_votes and (prospect := helping.prospect(state, pool, estimate)):
             return partial(prospect.choose, self._goal.latest_fit()), "votes"
         return None
@@ -118,19 +124,19 @@ class Helper:
         is_closed = reason == "trial" or len(state.options.classes or []) > 1
         return Ballot(self._voter, ask, self._job.classes, is_closed=is_closed)
 
-    def _round(
-        self, choose: Callable[[], Ints], reason: str, ballot: Ballot, is_waited_for: bool
-    ) -> None:
+    def _round(self, choose: Choice, reason: str, ballot: Ballot, is_waited_for: bool) -> None:
         def send(record: Record) -> None:
             self._arrived.put(record)
             if is_waited_for:
                 self.collect()
 
-        if not len(rows := choose().astype(np.int32)):
+        rows, expected = choose()
+        if not len(rows):
             return
-        send(Delegated(rows, self._name, reason))
+        send(Delegated(rows.astype(np.int32), self._name, reason))
         if reason != "trial":
-            self._note(f"Asking the helper about {counted(len(rows), 'more row')}.")
+            later = f"; about {expected - len(rows):,} may follow" * (expected > len(rows))
+            self._note(f"Asking the helper about {counted(len(rows), 'more row')}{later}.")
         batches, saved, failure = blocks(len(rows), self._voter.at_once), time.monotonic(), None
         try:
             for batch in track(batches, "Asking the helper") if is_waited_for else batches:
