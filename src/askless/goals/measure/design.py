@@ -20,7 +20,7 @@ PLACINGS = np.linspace(0.05, 1.95, 20)
 # Progress is followed for about this many shares, those with the most variance.
 FOLLOWED = 48
 # A group that needs no more draws keeps this share of its even chance, for the other figures' sake.
-LEAST_ALLOCATION = 0.3
+LEAST_ALLOCATION = 0.15
 
 
 @dataclass(frozen=True)
@@ -80,15 +80,11 @@ class Progress:
 
 @dataclass(frozen=True)
 class Design:
-    """`weights` is for all rows, and `needs` for each group, were it drawn from alone.
-
-    `skill` is the share of the variance in class that the forecast explains.
-    """
+    """`weights` is for all rows, and `needs` for each group, were it drawn from alone."""
 
     weights: Floats
     needs: Floats
     horizon: float
-    skill: float
 
 
 def design(
@@ -97,13 +93,12 @@ def design(
     """For draws among `rows`. The margin applies to the groups' shares and to these `models`."""
     sets, weights = sample.sets, np.zeros(len(sample.sets.parts))
     groups, classes = sets.parts[rows, 0], forecast(rows[:0]).shape[1]
-    doubt, sums, noise = np.empty(len(rows)), *np.zeros((2, sets.groups, classes))
+    doubt, noise = np.empty(len(rows)), np.zeros((sets.groups, classes))
     for block in blocks(len(rows), CELLS // classes):
         chances = forecast(rows[block])
-        doubt[block] = (chances * (1 - chances)).sum(axis=1)
-        for code, column in enumerate(chances.T):
-            sums[:, code] += np.bincount(groups[block], column, sets.groups)
-            noise[:, code] += np.bincount(groups[block], column * (1 - column), sets.groups)
+        variances = chances * (1 - chances)
+        doubt[block] = variances.sum(axis=1)
+        noise += np.transpose([np.bincount(groups[block], v, sets.groups) for v in variances.T])
     sizes = np.bincount(groups, minlength=sets.groups)
     binding = 0.5 if models else noise.sum(axis=0).max() / noise.sum()
     weights[rows] = _weights(binding * doubt, margin, sample.claim.delta)
@@ -121,8 +116,7 @@ def design(
             table[:, number] = moments(sets, number, rows, weights, forecast)
         accuracies = progress.needs(table, np.full(len(sets), allocation.sum()))[sets.groups :]
         horizon = max(horizon, accuracies.max())
-    unaided = (sums * (1 - sums / np.maximum(sizes, 1)[:, None])).sum()
-    return Design(weights, needs, min(horizon, len(rows)), 1 - noise.sum() / unaided)
+    return Design(weights, needs, min(horizon, len(rows)))
 
 
 def _weights(variances: Floats, margin: float, delta: float) -> Floats:

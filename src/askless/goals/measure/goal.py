@@ -35,7 +35,7 @@ class Measure(Labelling):
             return []
         if not self.state.surveys and (claim := self._new_claim()):
             return [claim]
-        return next_step(self.state, self.pool, self.snapshot(), count)
+        return next_step(self.state, self.snapshot(), count)
 
     def summary(self) -> Summary:
         """Kept until the next record, since the intervals take a moment."""

@@ -1,4 +1,8 @@
-"""Plans a measuring job's next round: some rows drawn at random, and some chosen to learn from."""
+"""Plans a measuring job's next round of draws.
+
+The draws also train the learner. Rows chosen for that alone would teach it more, but bound nothing,
+and in the benchmark's tuning pools they cost more questions than they saved.
+"""
 
 import math
 from functools import cached_property
@@ -15,7 +19,6 @@ from askless.goals.measure.design import Design, design
 from askless.goals.measure.draws import draw
 from askless.goals.measure.sample import Sample
 from askless.learners.protocol import Contenders, Fit
-from askless.pool.pool import Pool
 from askless.schema.questions import UNKNOWN
 from askless.schema.records import Drawn, Estimated, Posed, Proposed, Record
 from askless.store.state import State
@@ -27,11 +30,8 @@ LARGE, LARGE_GROWTH = 100_000, 1.0
 # Towards the end, a round takes this share of the draws that are left, so that the next can make up
 # for luck. The last takes them all, once they are this few, or this share of the questions so far.
 APPROACH, LAST_ROUND, LAST_SHARE = 0.6, 12, 0.05
-# The draws aim this far within the margin, since the widest of several intervals has to meet it.
-AIM = 1.0
-# Chosen rows teach the model more than drawn ones, but bound nothing. They take this share of a
-# round while the forecast has this much skill, and more than so many draws per answer are to come.
-CHOSEN, LEAST_SKILL, LEARNING = 0.7, 0.2, 1.5
+# The plan is for the widest interval, and overshoots. Aiming at this many margins evens that out.
+AIM = 1.04
 # A group of which all but so few rows would be drawn is simply asked about in full.
 NEARLY_ALL = 4
 
@@ -44,7 +44,7 @@ class _Forecaster(Fit, Protocol):
     def memos(self, rows: Ints) -> Floats: ...
 
 
-def next_step(state: State, pool: Pool, snapshot: Snapshot, wanted: int) -> list[Record]:
+def next_step(state: State, snapshot: Snapshot, wanted: int) -> list[Record]:
     """For a job with no open question. None when it is done."""
     survey = state.surveys[-1]
     if state.unspent <= 0:
@@ -53,12 +53,12 @@ def next_step(state: State, pool: Pool, snapshot: Snapshot, wanted: int) -> list
         return [Proposed([[row] for row in due[: state.unspent].tolist()], "draw")]
     if survey.is_drawn or not (state.answers == UNKNOWN).any():
         return []
-    return _Round(state, pool, snapshot, wanted).plan()
+    return _Round(state, snapshot, wanted).plan()
 
 
 class _Round:
-    def __init__(self, state: State, pool: Pool, snapshot: Snapshot, wanted: int) -> None:
-        self.state, self.pool, evidence = state, pool, snapshot.evidence
+    def __init__(self, state: State, snapshot: Snapshot, wanted: int) -> None:
+        self.state, evidence = state, snapshot.evidence
         self.fit = cast(_Forecaster, snapshot.fit)
         self.survey, self.seen = state.surveys[-1], len(evidence.rows)
         has_votes = bool(state.options.predicted)
@@ -87,25 +87,13 @@ class _Round:
         models = [self.survey.claim.models.index(name) for name in options.accuracy_of or []]
         planned = design(self.sample, self.free, self.forecast, AIM * options.margin, models)
         horizon, room = math.ceil(planned.horizon), state.unspent
-        chosen = self._to_learn_from(planned, min(horizon, room))
-        if not len(chosen) and horizon <= min(room, 2 * self.pace):
-            chosen = self._in_small_groups(planned)[: room - 1]
-            if len(chosen):
-                return [self._posed(chosen, "group"), self._estimate(horizon)]
-        left = min(horizon, room - len(chosen), len(self.free) - len(chosen))
+        if horizon <= min(room, 2 * self.pace) and len(rows := self._in_small_groups(planned)):
+            return [self._posed(rows[:room], "group"), self._estimate(horizon)]
+        left = min(horizon, room)
         is_last = left <= max(LAST_ROUND, LAST_SHARE * state.told)
-        count = left if is_last else min(self.pace - len(chosen), math.ceil(APPROACH * left))
-        drawn = self._draw(planned.weights, chosen, count, left, is_final=count == horizon)
-        parts = (drawn.rows[:count], "draw"), (chosen, "learn")
-        posed = [self._posed(rows, reason) for rows, reason in parts if len(rows)]
-        return [drawn, *posed, self._estimate(len(chosen) + left)]
-
-    def _to_learn_from(self, planned: Design, left: int) -> Ints:
-        is_worth_it = planned.skill >= LEAST_SKILL and left > LEARNING * max(self.seen, self.pace)
-        if not (is_worth_it and self.seen and self.pool.has_features):
-            return self.free[:0]
-        rows = self.pool.sample_of(self.free, self.seen)
-        return self.fit.propose(rows, int(CHOSEN * self.pace)).rows
+        count = left if is_last else min(self.pace, math.ceil(APPROACH * left))
+        drawn = self._draw(planned.weights, count, left, is_final=count == horizon)
+        return [drawn, self._posed(drawn.rows, "draw"), self._estimate(left)] if count else [drawn]
 
     def _in_small_groups(self, planned: Design) -> Ints:
         groups = self.sample.sets.parts[self.free, 0]
@@ -113,20 +101,20 @@ class _Round:
         is_small = (planned.needs > 0) & (spared <= NEARLY_ALL)
         return np.asarray(self.free[is_small[groups]])
 
-    def _draw(self, weights: Floats, chosen: Ints, count: int, left: int, is_final: bool) -> Drawn:
-        state, rows = self.state, np.setdiff1d(self.free, chosen, assume_unique=True)
+    def _draw(self, weights: Floats, count: int, left: int, is_final: bool) -> Drawn:
+        state, rows = self.state, self.free
         uniforms = coins(state.options.seed, self.survey.claim.number, rows, self._key(rows))
         sets, earlier = self.sample.sets, self.survey.rounds
         fields = draw(sets, earlier, rows, uniforms, count, weights, self.forecast)
-        asked = fields["rows"] = np.append(fields["rows"], chosen).astype(np.int32)
+        contenders = self.contenders(fields["rows"])
         assert state.options.margin is not None
         return Drawn(
             **fields,
             horizon=left,
             margin=state.options.margin,
             is_final=is_final,
-            contenders=self.contenders(asked).classes.astype(np.int32),
-            log_chances=self.contenders(asked).log_chances.astype(np.float32),
+            contenders=contenders.classes.astype(np.int32),
+            log_chances=contenders.log_chances.astype(np.float32),
             seen=self.seen,
         )
 

@@ -137,8 +137,7 @@ class Sample:
         none = Estimates(*np.zeros((6, 0, self._classes)))
         known, stretches = np.zeros((2, self._classes)), [(none, none)]
         for drawn in self._rounds:
-            rows = drawn.rows[: len(drawn.weights)]
-            rows = rows[np.logical_and.accumulate(self._answers[rows] != UNKNOWN)]
+            rows = drawn.rows[np.logical_and.accumulate(self._answers[drawn.rows] != UNKNOWN)]
             known = known + self._tally(number, drawn.known)
             values = self._values(number, rows)
             least, most = (
@@ -146,7 +145,7 @@ class Sample:
             )
             stretches.append((least, most))
             known = known + values.sum(axis=1)
-            if len(rows) < len(drawn.weights):
+            if len(rows) < len(drawn.rows):
                 break
         least, most = map(Estimates.joined, zip(*stretches, strict=True))
         size = self.sets.sizes(number, self._classes).astype(float)
