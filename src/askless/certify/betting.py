@@ -1,8 +1,8 @@
 """Exact confidence bounds on a total, by betting against each candidate value.
 
 Each draw gives an unbiased estimate of the total: a forecast made before the draw, plus the drawn
-row's residual divided by its chance. A bettor starts with wealth `delta` and bets that each
-estimate exceeds the candidate. If the total does not, wealth is a nonnegative supermartingale, and
+row's residual divided by its chance. A bettor is given `delta` in all and bets that each
+estimate exceeds the candidate. If the total does not, no bet has an expected gain, and
 by Ville's inequality it ever reaches 1 with probability at most `delta`. `docs/measure.md` has the
 proof. An upper bound is the lower bound of the negated estimates.
 """
@@ -21,6 +21,9 @@ from askless.base.arrays import Floats, blocks
 BOLDNESS = 1.1
 # The share of wealth that the worst possible draw may take: rounding must not ruin a bettor.
 MOST_AT_RISK = 0.999
+# This share of delta is paid in bit by bit, half of it by so many draws. A bettor whom a bad guess
+# at the variance has ruined can then start again.
+RESERVE, HALF_LIFE = 0.05, 100
 # The forecast variance counts for this many draws against the one observed. Below the given share
 # of a draw's squared range, it is too small to be checked by so few.
 PRIOR_DRAWS, LEAST_CHECKED = 30, 0.02
@@ -103,16 +106,18 @@ def shortfall(estimates: Estimates, candidates: Floats, delta: float) -> Floats:
     grows, so the rejected candidates are those below some bound.
     """
     result = np.empty(candidates.shape)
+    deposits = -RESERVE * delta * np.diff(HALF_LIFE / (HALF_LIFE + np.arange(len(estimates) + 1)))
     for part in blocks(estimates.totals, max(1, CELLS // max(1, len(estimates)))):
         some, tried = estimates[part], candidates[part]
-        left = np.full(tried.shape, -np.log(delta))
+        wealth = np.full(tried.shape, (1 - RESERVE) * delta)
         worst, seen = some.forecast - some.drop, some.forecast + some.residual
         draws = (array[:, :, None] for array in (worst, np.maximum(seen, worst), _scales(some)))
-        for least, estimate, scale in zip(*draws, strict=True):
+        for deposit, least, estimate, scale in zip(deposits, *draws, strict=True):
+            wealth = np.minimum(wealth + deposit, 1)
             loss = np.maximum(tried - least, 1e-9)
-            stake = -MOST_AT_RISK * np.expm1(-scale * np.sqrt(left) * loss) / loss
-            left = np.maximum(left - np.log1p(stake * (estimate - tried)), 0)
-        result[part] = left
+            stake = -MOST_AT_RISK * np.expm1(-scale * np.sqrt(-np.log(wealth)) * loss) / loss
+            wealth *= 1 + stake * (estimate - tried)
+        result[part] = -np.log(np.minimum(wealth, 1))
     return result
 
 

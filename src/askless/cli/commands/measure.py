@@ -39,6 +39,10 @@ def measure(
     known: flags.Known = None,
     predicted: flags.Predicted = None,
     scores: flags.Scores = None,
+    helper: flags.Helper = None,
+    helper_cost: flags.HelperCost = None,
+    helper_budget: flags.HelperBudget = None,
+    start_from: flags.StartFrom = None,
     text_model: flags.TextModel = None,
     image_model: Annotated[
         str | None,
@@ -48,6 +52,7 @@ def measure(
     concurrency: flags.Concurrency = None,
     llm_setting: flags.LlmSetting = None,
     slips: flags.Slips = None,
+    name: flags.Name = None,
     port: flags.Port = None,
     same_task: flags.SameTask = False,
     retry_skipped: flags.RetrySkipped = False,

@@ -12,17 +12,20 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
 from askless.base.arrays import Floats, Ints
+from askless.learners.ensemble.memos import CONTENDERS
 from askless.learners.protocol import Contenders
 from askless.schema.questions import UNKNOWN
 from askless.store.state import State
 
-# The prior mean and spread of the weights of a contender's log chance, its chance, and a constant.
-SLOPES, SLOPE_SPREADS = np.array([0.7, 0.0, 0.0]), np.array([0.4, 1.5, 1.0])
+# The prior mean and spread of a contender's weights: of its log chance, its chance, the log chance
+# that no contender is right, and a constant.
+SLOPES, SLOPE_SPREADS = np.array([0.7, 0.0, -0.7, 0.0]), np.array([0.4, 1.5, 0.4, 1.0])
 CLASS_SPREAD, GROUP_SPREAD = 1.0, 0.5
 # After n answers, a class that the learner rules out is still given a chance of about this over n.
 RULED_OUT = 0.3
 # Bets on too sure a forecast lose much, and those on too humble a one little. So after n answers,
-# a share (HUMILITY / (n + HUMILITY)) ** 2 of each forecast is spread evenly over the classes.
+# a share (HUMILITY / (n + HUMILITY)) ** 2 of each forecast is spread evenly: half of it over the
+# contenders, and half over all classes.
 HUMILITY = 20
 
 
@@ -45,17 +48,19 @@ class Calibration:
         scores = _features(contenders, self.seen)[rows, places] @ self.slopes
         odds[rows, contenders.classes[rows, places]] *= np.exp(scores)
         even = (HUMILITY / (self.seen + HUMILITY)) ** 2
-        return np.asarray(
-            odds * ((1 - even) / odds.sum(axis=1, keepdims=True)) + even / odds.shape[1]
-        )
+        odds *= (1 - even) / odds.sum(axis=1, keepdims=True)
+        named = np.bincount(rows, minlength=len(odds))
+        odds[rows, contenders.classes[rows, places]] += even / 2 / named[rows]
+        odds += np.where(named, even / 2, even)[:, None] / odds.shape[1]
+        return np.asarray(odds)
 
 
 def _features(contenders: Contenders, seen: int) -> Floats:
     """Rows by contenders by features. They are all 0 for a class that is no contender."""
     chances = np.where(contenders.classes >= 0, np.exp(contenders.log_chances, dtype=float), 0)
-    chances /= chances.sum(axis=1, keepdims=True) + 1e-100
-    lift = np.log1p(chances * (seen + 10) / RULED_OUT)
-    return np.stack([lift, chances, np.ones(chances.shape)], axis=2)
+    others = np.broadcast_to(np.maximum(1 - chances.sum(axis=1, keepdims=True), 0), chances.shape)
+    own, rest = np.log1p(np.array([chances, others]) * (seen + 10) / RULED_OUT)
+    return np.stack([own, chances, rest, np.ones(chances.shape)], axis=2)
 
 
 def calibrate(state: State, seen: int) -> Calibration:
@@ -63,8 +68,10 @@ def calibrate(state: State, seen: int) -> Calibration:
     rounds = [drawn for survey in state.surveys for drawn in survey.rounds]
     answers, claim = state.answers, state.surveys[-1].claim
     shape = len(claim.groups), max(2, len(state.classes.labels) + 1)
+    # The chance that no contender is right is shared among all the other classes.
+    prior = SLOPES + np.array([0, 0, 0, np.log(max(1, (shape[1] - CONTENDERS) / 2))])
     if not rounds:
-        return Calibration(SLOPES, np.zeros(shape), seen)
+        return Calibration(prior, np.zeros(shape), seen)
     rows = np.concatenate([drawn.rows for drawn in rounds])
     lengths = [len(drawn.rows) for drawn in rounds]
     relevance = np.repeat([min(1, (d.seen + 10) / (seen + 10)) for d in rounds], lengths)
@@ -82,7 +89,7 @@ def calibrate(state: State, seen: int) -> Calibration:
     def unpack(standard: Floats) -> tuple[Floats, Floats]:
         slopes, common, own = np.split(standard, [len(SLOPES), len(SLOPES) + shape[1]])
         intercepts = CLASS_SPREAD * common + GROUP_SPREAD * own.reshape(shape)
-        return SLOPES + SLOPE_SPREADS * slopes, intercepts
+        return prior + SLOPE_SPREADS * slopes, intercepts
 
     def loss(standard: Floats) -> tuple[float, Floats]:
         slopes, intercepts = unpack(standard)

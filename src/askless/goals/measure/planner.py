@@ -32,6 +32,9 @@ LARGE, LARGE_GROWTH = 100_000, 1.0
 APPROACH, LAST_ROUND, LAST_SHARE = 0.6, 12, 0.05
 # The plan is for the widest interval, and overshoots. Aiming at this many margins evens that out.
 AIM = 1.04
+# Where the margin needs this many times the budget, the groups' parts of it are planned for a wider
+# one, found in so many steps. Otherwise small groups would get far too little.
+WIDENED, WIDENINGS = 1.5, 3
 # A group of which all but so few rows would be drawn is simply asked about in full.
 NEARLY_ALL = 4
 
@@ -85,8 +88,13 @@ class _Round:
         state, options = self.state, self.state.options
         assert options.margin is not None
         models = [self.survey.claim.models.index(name) for name in options.accuracy_of or []]
-        planned = design(self.sample, self.free, self.forecast, AIM * options.margin, models)
+        margin = AIM * options.margin
+        planned = design(self.sample, self.free, self.forecast, margin, models)
         horizon, room = math.ceil(planned.horizon), state.unspent
+        for _ in range(WIDENINGS if len(planned.needs) > 1 else 0):
+            if planned.horizon > WIDENED * room:
+                margin = min(0.5, margin * math.sqrt(planned.horizon / room))
+                planned = design(self.sample, self.free, self.forecast, margin, models)
         if horizon <= min(room, 2 * self.pace) and len(rows := self._in_small_groups(planned)):
             return [self._posed(rows[:room], "group"), self._estimate(horizon)]
         left = min(horizon, room)
