@@ -67,6 +67,19 @@ def _merged(seed, _):
     return job, fine, np.where(fine == 2, 0, fine)
 
 
+def _merged_as_caught(seed, _):
+    """Twenty small classes, each merged away as soon as an answer shows it."""
+    truth = np.where((POINTS < 160) & (POINTS % 4 == 0), 1 + POINTS // 4 % 20, 0).astype(int)
+    job = Job(POINTS, max_error=0.05, confidence=CONFIDENCE, seed=seed, classes=range(21))
+    while questions := job.ask(50):
+        for question in questions:
+            job.tell(question.id, label := truth[question.rows[0]])
+            if label:
+                job.rename(label, 0)
+                truth[truth == label] = 0
+    return job, truth, truth
+
+
 def _split(seed, _):
     job = Job(POINTS, max_error=0.1, confidence=CONFIDENCE, seed=seed, classes=[0, 1])
     _finish(job, HIDDEN)
@@ -88,7 +101,7 @@ def _with_copies(seed, _):
 
 
 @pytest.mark.usefixtures("stubborn")
-@pytest.mark.parametrize("begin", [_merged, _split, _started_from, _with_copies])
+@pytest.mark.parametrize("begin", [_merged, _merged_as_caught, _split, _started_from, _with_copies])
 def test_the_guarantee_outlasts_what_came_before(tmp_path, begin):
     false, runs = 0, 30
     for seed in range(runs):

@@ -7,6 +7,7 @@ from scipy import sparse
 
 import askless
 from askless import InvalidAnswer, InvalidData, InvalidOption, Job
+from askless.schema.records import Helped
 from tests.helpers import answer, blobs, error, tickets
 
 POINTS, CODES = blobs(600, classes=6, spread=0.45)
@@ -157,3 +158,34 @@ def test_appended_rows_leave_the_delivered_labels_as_they_were(path):
     assert set(after.source[:300][changed]) == {"asked"}
     assert f"have changed {changed.sum()} earlier label" in str(after.status)
     assert after.certificate.rows == 600
+
+
+def test_a_class_that_comes_with_a_split_but_is_no_part_of_it_reopens_the_other_answers(path):
+    before = np.array(["ab", "ab", "c", "c", "e", "f"])[CODES]
+    askless.label(
+        POINTS, before.__getitem__, path=path, classes=["ab", "c", "e", "f"], max_error=0.1
+    )
+    with Job(POINTS, path) as job:
+        job.split("ab")
+    result = askless.label(POINTS, FINE.__getitem__, path=path, classes=list("abcdef"))
+    assert "c" not in result.labels[(CODES == 3) & (result.source == "asked")]
+    assert error(result, FINE) <= 0.1
+
+
+def test_undo_after_a_split_cannot_bring_the_class_back():
+    job = Job(POINTS)
+    first, second = job.ask(2)
+    job.tell(second.id, "a")
+    job.tell(first.id, "a")
+    job.tell(first.id, "b")
+    job.split("a")
+    assert job.undo()
+    assert "a" not in job.result().labels
+
+
+def test_votes_under_a_new_name_outlast_undoing_it():
+    job = Job(POINTS, classes=["a", "b"], helper=FINE.__getitem__)
+    job.rename("a", "first")
+    job._state.record(Helped(np.arange(2), ["first", "b"], np.full(2, np.nan), job.options.helper))
+    job.undo()
+    assert set(job.result().labels) <= {"a", "b", None}

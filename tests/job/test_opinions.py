@@ -118,3 +118,11 @@ def test_a_slip_that_refutes_a_shape_is_asked_again():
 
     result = askless.label(values, oracle, assume="threshold", opinions=2, max_error=0.02)
     assert (result.contradiction, error(result, values > 0.3) < 0.02) == ([], True)
+
+
+def test_a_reviewers_corrections_are_not_random_repeats():
+    job = Job(np.arange(100.0), certify=False)
+    for question in job.ask(20):
+        job.tell(question.id, question.id % 2, by="desk 1")
+        job.tell(question.id, 1 - question.id % 2, by="desk 2")
+    assert (job.status().agreement, len(job.disagreements())) == (None, 20)

@@ -224,3 +224,15 @@ def test_undoing_a_correction_at_the_end_brings_the_certificate_back():
     job.ask()
     job.undo()
     assert (job.ask(), job.result().certificate) == ([], certificate)
+
+
+def test_an_old_skip_does_not_overrule_the_retry_and_a_retry_needs_a_budget(path):
+    with Job(blobs(40)[0], path, budget=9) as job:
+        job.skip((skipped := job.ask()[0]).id)
+        answer(job, np.zeros(40, int))
+    with pytest.raises(InvalidOption, match="takes a budget of 10"):
+        Job(blobs(40)[0], path, retry_skipped=True)
+    with Job(blobs(40)[0], path, retry_skipped=True, budget=10) as job:
+        job.tell(job.ask()[0].id, 1)
+        job.skip(skipped.id)
+        assert job.result().labels[skipped.rows[0]] == 1

@@ -41,6 +41,9 @@ class Audit:
         self.claim, self.target = state.claims[-1], target_for(state.sought)
         self._sheet, blocks, seed = state.sheet, state.frozen, state.options.seed
         self._live = state.live()
+        # A user may merge just the classes that the audit caught confused, so those catches stay.
+        kept = state.kept_catches.values() if state.sought is None else []
+        self._kept_catches = np.concatenate([NO_ROWS, *kept])
         stored = _joined(blocks)
         self.walk = replace(stored, labels=state.classes.current(stored.labels))
         self._seen = np.repeat([b.seen for b in blocks], [len(b.rows) for b in blocks])
@@ -100,6 +103,8 @@ class Audit:
         seconds, sources = sheet.seconds[rows[faulty]], sheet.sources[rows[faulty]]
         is_upheld = (seconds == UNKNOWN) | target.faults(labels[faulty], seconds)
         against[faulty] = is_upheld & ~np.isin(sources, awaited)
+        if len(self._kept_catches):
+            against |= np.isin(rows, self._kept_catches)
         if claim.rates:
             asked, caught = ladder.climb(np.array(claim.rates), coins, against, sheet.sources[rows])
         else:

@@ -80,6 +80,12 @@ class Certificate:
         if self.found == 0:
             missed = f"at most {self.max_wrong:,} rows" if self.max_wrong else "no rows"
             return f"there are {missed} that {who} call {self.positive!r}: none found"
+        if twice:  # a row that was found may rest on one answer, so the share is not of such rows
+            return (
+                f"at most {self.max_wrong:,} rows that {who} call {self.positive!r} are missed, "
+                f"which beside the {self.found or 0:,} found is a recall of at least "
+                f"{percent(self.min_recall)}"
+            )
         return (
             f"at least {percent(self.min_recall)} of the rows that {who} call "
             f"{self.positive!r} are labelled so (at most {self.max_wrong:,} missed)"

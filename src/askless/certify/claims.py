@@ -122,6 +122,8 @@ def certificate(state: State) -> Certificate | None:
     answers, options, sought = state.answers, state.options, state.sought
     if not options.certify or state.open or not is_checked(state):
         return None
+    if len(state.unseen_parts()):
+        return None
     base, claim = by_answers(state), None
     if (answers == UNKNOWN).any():
         audit = audit_in_force(state)

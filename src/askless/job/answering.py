@@ -35,6 +35,10 @@ def told(
         raise InvalidAnswer(
             f"Question {question} is from before the classes changed. Ask for new ones."
         )
+    if (numbers := sheet.asked_as.get(rows)) and question < numbers[0]:  # it has been asked anew
+        if as_label(answer) is None:
+            return
+        question, is_late = numbers[0], is_closed and numbers[0] not in sheet.told
     yield from _labelled(state, pool, rows[0], as_label(answer), None if is_late else question, by)
 
 

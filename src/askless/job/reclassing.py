@@ -11,6 +11,7 @@ from askless.schema.labels import as_label, same_class
 from askless.schema.questions import Label
 from askless.schema.records import Record, Renamed, Reopened
 from askless.store.answers import COPIED
+from askless.store.resolvers import NO_ANSWER
 from askless.store.state import State
 
 
@@ -56,7 +57,7 @@ def orphaned(state: State) -> tuple[Label, Label] | None:
     """If the last change corrected a class's last answer: that class, and the one it became."""
     if not state.undoable or len(rows := state.undoable[-1].rows) != 1:
         return None
-    *earlier, last = state.sheet.entries(rows)
+    *earlier, last = state.sheet.entries(rows) or [NO_ANSWER]
     if not earlier or min(earlier[-1].value, last.value) < 0 or earlier[-1].value in state.live():
         return None
     return state.classes.labels[earlier[-1].value], state.classes.labels[last.value]

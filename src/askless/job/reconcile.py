@@ -83,7 +83,7 @@ def changes(state: State, pool: Pool, options: Options, request: Request) -> Ite
             refuse_strays(pool.table.grid, pool.positions[len(state) :], pool.table.name)
         yield RowsAdded(columns, contents, _new_ids(pool, len(state)))
     if request.retry_skipped and not reopened:
-        yield from _retried(state)
+        yield from _retried(state, options.budget)
     yield from _imports(state, pool, options, request.votes)
 
 
@@ -115,8 +115,13 @@ def _source(state: State, pool: Pool) -> str | None:
     return os.path.relpath(rows, folder) if rows.anchor == folder.anchor else str(rows)
 
 
-def _retried(state: State) -> Iterator[Record]:
+def _retried(state: State, budget: int | None) -> Iterator[Record]:
     if len(rows := np.flatnonzero((state.answers == SKIPPED) & (state.sheet.origins == ASKED))):
+        if budget is not None and budget < state.told + len(rows):
+            raise InvalidOption(
+                f"Asking {counted(len(rows), 'skipped row')} again takes a budget of "
+                f"{state.told + len(rows):,}, and it is {budget:,}. Raise it."
+            )
         yield Reopened(rows)
         yield Proposed([[row] for row in rows.tolist()], "retry")
 

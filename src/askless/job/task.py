@@ -49,8 +49,7 @@ def check_task(state: State, options: Options, *, same_task: bool) -> Iterator[R
     on_offer = set(state.offered())
     added = [c for c in options.classes or [] if state.classes.find(c) not in on_offer]
     added = [c for c in added if c not in (state.options.classes or [])]
-    is_splitting = state.retired and state.stale and not state.claims  # these are its parts
-    if added and not is_splitting:
+    if added and not state.is_splitting:  # else they are its parts, which the answers must confirm
         log.warning(
             "The class %s was not on offer for the answers so far. They still train the models, "
             "but a new audit checks them like predictions.",

@@ -78,4 +78,6 @@ def _random_pairs(state: State) -> list[tuple[Entry, Entry]]:
         if said and (first := said[0]).question not in repeats:
             fair = (e for e in said[1:] if repeats.get(e.question or 0, "random") == "random")
             pairs += [(first, entry) for entry in fair][:1]
-    return pairs
+    # Someone who never agrees on another's question is correcting it, not answering it afresh.
+    afresh = {b.by for a, b in pairs if a.value == b.value}
+    return [(a, b) for a, b in pairs if b.is_repeat or b.by in afresh]

@@ -110,6 +110,14 @@ class Sheet:
         self._stacks.pop((row,), None)
         self._refresh((row,))
 
+    def forget(self, code: int) -> None:
+        """Drops the answers of a class that were corrected or outvoted, so that none can return."""
+        for rows, stack in list(self._stacks.items()):
+            kept = tuple(e for e in stack if self._merged.get(e.value, e.value) != code)
+            if len(rows) == 1 and len(kept) < len(stack):
+                self._stacks[rows] = kept
+                self._refresh(rows)
+
     def first_question(self, rows: Rows) -> int | None:
         return next(iter(self.asked_as.get(rows, ())), None)
 
@@ -122,7 +130,8 @@ class Sheet:
         return self._turn
 
     def reply(self, question: int, value: int, by: str | None, *, settles: bool = False) -> Entry:
-        return Entry(value, ASKED, self._question_turns[question - 1], by, question, None, settles)
+        turn, is_repeat = self._question_turns[question - 1], question in self.repeats
+        return Entry(value, ASKED, turn, by, question, None, settles, is_repeat)
 
     def entries(self, rows: Rows) -> list[Entry]:
         """Oldest first, with the classes as they are after any merge."""

@@ -24,6 +24,7 @@ class Entry:
     question: int | None = None
     source: int | None = None
     settles: bool = False
+    is_repeat: bool = False
 
 
 NO_ANSWER = Entry(UNKNOWN, NONE, 0)
@@ -54,9 +55,9 @@ def opinions(entries: Sequence[Entry]) -> list[Entry]:
 
 def last_wins(entries: Sequence[Entry], expected: int) -> tuple[Entry, int]:
     """With one opinion, a later answer corrects an earlier one. A random repeat only measures."""
-    first = min((entry.question for entry in entries if entry.question), default=None)
-    own = [entry for entry in entries if entry.settles or entry.question in (None, first)]
-    return own[-1], UNKNOWN
+    return ([entry for entry in entries if entry.settles or not entry.is_repeat] or entries)[
+        -1
+    ], UNKNOWN
 
 
 def two_opinions(entries: Sequence[Entry], expected: int) -> tuple[Entry, int]:

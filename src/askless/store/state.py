@@ -59,6 +59,10 @@ class State:
         self.foreseen: list[int] = []
         self.retired: list[int] = []
         self.added: list[int] = []
+        #: Classes that were declared during a split, and so are taken for its parts.
+        self.parts: list[int] = []
+        #: For each merge since the last claim, the rows whose catch it would have undone.
+        self.kept_catches: dict[Rename, Ints] = {}
         #: The answers from before the task changed, and the questions and batches until then.
         self.stale: dict[int, int] = {}
         self.task_began = self.posed_before = 0
@@ -173,6 +177,17 @@ class State:
         answered = np.flatnonzero(np.bincount(self.answers[self.answers >= 0])).tolist()
         return list(dict.fromkeys([c for c in codes if c not in self.retired] + answered))
 
+    @property
+    def is_splitting(self) -> bool:
+        return bool(
+            self.retired and self.stale and not self.claims and self.options.kind == "label"
+        )
+
+    def unseen_parts(self) -> Ints:
+        """The supposed parts of a split class that none of its rows has turned out to be."""
+        parts = self.classes.current(np.array(self.parts, int))
+        return np.setdiff1d(parts, self.answers[list(self.stale)] if self.parts else parts)
+
     def descriptions(self) -> dict[Label, str]:
         """By each class's present name. Merged classes have the descriptions of both."""
         parts: dict[Label, list[str]] = {}
@@ -199,11 +214,13 @@ class State:
             self.ranking = None
         match record:
             case records.Configured():
-                goal = self.options.goal()
+                goal, on_offer = self.options.goal(), self.offered()
                 self.options, self.source = Options(**record.options), record.source
                 self.delivered = self.delivered if goal == self.options.goal() else None
                 for label in self.options.classes or []:
                     self.classes.add(label)
+                if self.is_splitting:
+                    self.parts += [code for code in self.offered() if code not in on_offer]
                 self.predates_tasks |= "oracle" not in record.options
                 self._resolve()
             case records.RowsAdded():
@@ -219,9 +236,7 @@ class State:
             case records.Delegated():
                 self.delegated.append(record)
             case records.Helped():
-                self.helped.append(record)
-                named = (label for label in dict.fromkeys(record.labels) if label is not None)
-                self.foreseen = list({*self.foreseen, *map(self.classes.add, named)})
+                self._vote(record)
             case records.Voted():
                 sheet.add_votes(record.pairs)
             case records.Kept():
@@ -254,14 +269,18 @@ class State:
             case records.Renamed():
                 rename = self.classes.planned(record.old, record.new)
                 self.undoable.append(Change(record.by, rename=rename))
+                contradicted = self._contradicted()
                 self.classes.rename(rename)
                 self._reclassed()
+                undone = np.setdiff1d(contradicted, self._contradicted())
+                self.kept_catches = self.kept_catches | {rename: undone}
             case records.Reopened():
                 self._reopen(record)
             case records.Undone():
                 self._undo(self.undoable.pop(self.latest(record.by)[0]))
             case records.Claimed():
                 self.claims.append(record)
+                self.kept_catches = {}
                 self.last_claim, self.merged_at_claim = record.number, dict(self.classes.merged)
                 self.frozen, self.stake, self.candidate = [], None, None
             case records.Entered():
@@ -313,6 +332,15 @@ class State:
         self.contents = np.concatenate([self.contents, record.contents])
         self.sheet.add_rows(count)
 
+    def _vote(self, record: records.Helped) -> None:
+        """Votes go by their classes' first names, which outlast any renaming and its undoing."""
+        named = [label for label in dict.fromkeys(record.labels) if label is not None]
+        codes = dict(zip(named, map(self.classes.add, named), strict=True))
+        self.foreseen = list({*self.foreseen, *codes.values()})
+        names = self.classes.history()[0]
+        labels = [None if label is None else names[codes[label]] for label in record.labels]
+        self.helped.append(replace(record, labels=labels))
+
     def _import(self, record: records.Imported) -> None:
         sheet, turn = self.sheet, self.sheet.next_turn()
         for row, label in zip(record.rows.tolist(), record.labels, strict=True):
@@ -344,6 +372,9 @@ class State:
         sheet = self.sheet
         if change.rename is not None:
             self.classes.unrename()
+            self.kept_catches = {
+                r: c for r, c in self.kept_catches.items() if r is not change.rename
+            }
             self._reclassed()
             return
         if change.questions is not None:
@@ -352,6 +383,15 @@ class State:
         self.changed.append(change.rows)
         for entry in change.entries:
             sheet.remove(*entry)
+
+    def _contradicted(self) -> Ints:
+        """The rows whose frozen label every opinion rejects."""
+        rows = [np.zeros(0, int)]
+        for block in self.frozen:
+            labels, answers = self.classes.current(block.labels), self.answers[block.rows]
+            is_rejected = (answers != labels) & (self.sheet.seconds[block.rows] != labels)
+            rows.append(block.rows[is_rejected & (answers >= 0)])
+        return np.concatenate(rows)
 
     def _reclassed(self) -> None:
         self.changed.append(())
@@ -369,6 +409,8 @@ class State:
             self._begin_task(record)
         for row in rows:
             sheet.reopen(row)
+        if record.split is not None:
+            sheet.forget(self.retired[-1])
         self.changed.append(())
 
     def _begin_task(self, record: records.Reopened) -> None:
@@ -382,6 +424,7 @@ class State:
         self.estimate, self.task_began = records.Estimated(None, None), len(sheet.questions)
         self.posed_before, self.delivered = len(self.posed), None
         self.undoable = [change for change in self.undoable if change.rename is None]
+        self.parts = [] if record.added else self.parts
         self.added += map(self.classes.add, record.added or [])
         for number in list(sheet.open):
             sheet.withdraw(number)

@@ -15,7 +15,7 @@ from askless.forecast.slips import suspicion
 from askless.forecast.snapshot import Snapshot
 from askless.goals.labelling.estimates import estimate
 from askless.goals.labelling.repeats import Repeats, repeats
-from askless.goals.labelling.revision import to_ask_again
+from askless.goals.labelling.revision import as_added, to_ask_again
 from askless.learners.protocol import Belief, Theory
 from askless.pool.pool import Pool
 from askless.schema.questions import UNKNOWN
@@ -52,6 +52,10 @@ def next_step(state: State, pool: Pool, snapshot: Snapshot, wanted: int) -> list
 def _new_step(
     state: State, pool: Pool, snapshot: Snapshot, audit: Audit | None, wanted: int, again: Repeats
 ) -> list[Record]:
+    if len(state.unseen_parts()) and not len(
+        np.setdiff1d(to_ask_again(state, snapshot), state.pending)
+    ):
+        return [] if state.open else [as_added(state)]
     caught, pending = 0, state.pending
     if audit is not None:
         review = audit.review(again.awaited)

@@ -63,6 +63,8 @@ def repeats(state: State, audit: Audit | None, suspects: Ints = NO_ROWS) -> Repe
         if len(sheet.opinions((row,))) > 1 or any(entry.settles for entry in entries):
             once.pop(row, None)
     drawn = _drawn(state, once)
+    if options.budget is not None and audit is not None:  # it could not pay for all of these
+        drawn = np.setdiff1d(drawn, audit.walk.rows)
     contested, doubted, thirds = NO_ROWS, NO_ROWS, NO_ROWS
     if options.opinions == 2:
         contested = NO_ROWS if audit is None else audit.contested()

@@ -5,6 +5,8 @@ import numpy as np
 from askless.base.arrays import Ints
 from askless.forecast.evidence import divided_classes, stale_answers
 from askless.forecast.snapshot import Snapshot
+from askless.schema.records import Reopened
+from askless.store.answers import ASKED
 from askless.store.state import State
 
 # Until this many have been asked again, a class that they hold may not have come up yet. After
@@ -21,3 +23,11 @@ def to_ask_again(state: State, snapshot: Snapshot) -> Ints:
         return rows
     belief = snapshot.judge(rows)
     return np.asarray(rows[(belief.doubt > SURE) | ~np.isin(belief.labels, again)])
+
+
+def as_added(state: State) -> Reopened:
+    """Classes that came with a split, but are no part of it, may hold rows of any other class."""
+    asked = np.flatnonzero(state.sheet.origins == ASKED).tolist()
+    earlier = [r for r in asked if (state.sheet.first_question((r,)) or 0) <= state.task_began]
+    added = [state.classes.labels[code] for code in state.unseen_parts()]
+    return Reopened(np.array(earlier, int), added=added)
