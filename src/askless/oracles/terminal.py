@@ -153,7 +153,7 @@ def _menu(job: Job, question: Question, status: Status) -> Menu:
     if len(question.rows) == 2:
         return Menu(keys_for(list(VERDICTS)), list(VERDICTS), closed=True)
     offered = offer(job, question, status)
-    meanings = {str(c): text for c in offered.classes if (text := job.options.description(c))}
+    meanings = {str(label): text for label, text in job.descriptions.items() if text}
     return Menu(offered.keys, offered.classes, typing=offered.typing, descriptions=meanings)
 
 

@@ -28,6 +28,8 @@ class View:
     #: The classes to choose from. Unless `is_closed`, an answer may bring a new one.
     classes: list[Label]
     is_closed: bool
+    #: What the classes mean, by name, where the user has said.
+    descriptions: dict[str, str]
     show: Callable[[Question], list[Cells]]
     images: Callable[[Question], list[dict[str, Path]]]
     unreadable: Callable[[Question], list[str]]
@@ -48,22 +50,9 @@ class View:
         positive = options.positive
         if not is_closed and positive is not None and class_named(str(positive), classes) is None:
             classes.append(positive)
-        return cls(
-            options,
-            classes,
-            is_closed,
-            job.show,
-            job.images,
-            job.unreadable,
-            job.reference,
-            status.questions,
-        )
-
-    @property
-    def descriptions(self) -> dict[str, str]:
-        """What the classes mean, by name, where the user has said."""
-        described = zip(self.classes, map(self.options.description, self.classes), strict=True)
-        return {str(label): text for label, text in described if text}
+        meanings = {str(c): text for c, text in job.descriptions.items() if text and c in classes}
+        reading = job.show, job.images, job.unreadable, job.reference
+        return cls(options, classes, is_closed, meanings, *reading, status.questions)
 
     def guidance(self, instructions: str | None = None) -> str:
         """The instructions, by default the job's, and then a line for each described class."""
