@@ -71,13 +71,15 @@ def test_the_report_agrees_with_the_labels_when_the_rows_are_reordered(cli, simu
     page, rows = read("report.html"), pd.read_csv("out.csv", index_col="ticket")
     assert code == 0
     assert out.partition("Certified. ")[2].strip() in page.text
-    assert (page.tags["svg"], page.tags["polyline"]) == (2, 1)
 
     (_, *classes), (heading, *doubtful), (_, *more) = page.tables
     doubtful += more
     assert heading[0] == "ticket"
     counts = pd.crosstab(rows.askless_label, rows.askless_source)
-    assert {line[0]: line[2:4] for line in classes} == counts.astype(str).T.to_dict("list")
+    assert {line[0]: line[3:5] for line in classes} == counts.astype(str).T.to_dict("list")
+    for name, share, *_ in classes:
+        low, high = map(float, re.findall(r"([\d.]+)%", share))
+        assert low <= 100 * (rows.label == name).mean() <= high <= low + 31
     listed = rows.loc[[line[0] for line in doubtful]]
     assert listed.askless_confidence.tolist() == sorted(rows.askless_confidence)[:25]
     for line, row in zip(doubtful, listed.itertuples(), strict=True):
@@ -130,7 +132,20 @@ def test_an_unfinished_job_claims_nothing(answers, tmp_path):
         assert not re.search("% confidence|Certified|certified: at", text)
     for words in "No label yet: 400 rows", "No label has been predicted yet":
         assert (words in page.text) == (answers == 0)
+    assert ("counts of labels, and not the classes' shares" in page.text) == (answers > 0)
     assert re.search(r"Made on \d{4}-\d\d-\d\d", page.text)
+
+
+def test_the_curve_has_each_estimate_and_the_figures_have_the_last(tmp_path):
+    points, truth = blobs(spread=1.5)
+    with Job(points, max_error=0.01) as job:
+        answer(job, truth, 120, batch=20)
+        report.save(job, tmp_path / "report.html")
+        curve, status = job.curve(), job.status()
+    (line,) = re.findall(r'<polyline points="(.*?)"', (tmp_path / "report.html").read_text("utf-8"))
+    heights = [-float(point.partition(",")[2]) for point in line.split()]
+    assert np.corrcoef(heights, [error for _, error in curve])[0, 1] > 0.999
+    assert f"≈ {status.estimated_error:.1%}" in read(tmp_path / "report.html").text
 
 
 def test_a_job_of_skips_has_no_error_to_estimate(tmp_path):
@@ -233,6 +248,31 @@ def test_the_report_says_who_answered_and_how_well_they_agree(tmp_path):
     assert people[1:] == [["<s>bo", "9 of 12", "75%"], ["ana", "9 of 12", "75%"]]
     assert confused[1:] == [["a and b", "3"]]
     assert {line[0] for line in classes[1:]} == {"athe first", "b"}
+
+
+def test_the_labels_that_a_job_changed_are_listed(tmp_path):
+    rows = tickets(60)
+    wrong = rows.index % 12 == 0
+    given = rows.label.mask(wrong, rows.label.map({"hi": "lo", "lo": "hi"}))
+    frame = rows.drop(columns="label").assign(given=given)
+    truth = rows.set_index("ticket").label
+    result = askless.label(frame, truth.get, id="ticket", predicted="given", max_error=0)
+    report.save(result, tmp_path / "report.html")
+    page = read(tmp_path / "report.html")
+    _, (_, *pairs), (header, *changed) = page.tables
+    assert "Against the column 'given', this job changed 5 labels." in page.text
+    assert header == ["ticket", "content", "was", "now", "source"]
+    expected = zip(rows.ticket[wrong], given[wrong], rows.label[wrong], strict=True)
+    assert {(name, was, now) for name, _, was, now, _ in changed} == set(expected)
+    assert sum(int(count) for _, count in pairs) == 5
+
+
+def test_a_helpers_calls_and_cost_are_stated(tmp_path):
+    points, truth = blobs(200)
+    result = askless.label(points, truth.item, helper=truth.item, helper_cost=0.01, max_error=0.1)
+    report.save(result, tmp_path / "report.html")
+    calls = f"Helper: {result.helper_questions} calls, for a total cost of {result.cost:.1f}"
+    assert calls in read(tmp_path / "report.html").text
 
 
 def test_a_refuted_shape_is_mentioned(tmp_path):

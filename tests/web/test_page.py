@@ -323,7 +323,7 @@ def test_classes_are_described_renamed_and_merged(visit):
 
     def rename(old, new):
         click(page, "Classes")
-        click(dialog(page, "letters"), f"Rename {old}")
+        click(dialog(page, "about money"), f"Rename {old}")
         dialog(page, f"Rename “{old}”").get_by_role("combobox").fill(new)
 
     rename("bill", "cancelled")
@@ -357,6 +357,27 @@ def test_correcting_the_last_answer_of_a_class_offers_a_merge(visit, key, is_mer
     dialog(page, "No answer is “refnud” any more")
     press(page, key)
     assert (values(job), "refnud" not in job.classes) == (["refund"] * 2, is_merged)
+
+
+def test_the_history_opens_on_ones_own_answers_and_pages_through_everyones(visit):
+    job = Job(np.arange(230.0), classes=["a", "b"], certify=False)
+    while job.status().answered < 210:
+        for question in job.ask(210 - job.status().answered):
+            job.tell(question.id, "ab"[question.rows[0] % 2], by="Zoë")
+    (page,) = visit(job)
+    lines = page.locator("#history [aria-busy=false] button")
+    press(page, "h")
+    dialog(page, "No answers from ana yet").get_by_label("Everyone's answers").check()
+    expect(lines).to_have_count(200)
+    click(page, "Show older answers")
+    expect(lines).to_have_count(210)
+    page.fill("#filter", "zoe no. 3")
+    expect(lines).to_have_count(1)
+    press(page, "ArrowDown", "ArrowUp", "ArrowDown", "Enter")
+    expect(page.locator("#number")).to_have_text("Settling question 3")
+    expect(page.locator("#note")).to_contain_text("by Zoë")
+    press(page, "Escape")
+    assert (shown(page), job.history(by="ana")) == (211, [])
 
 
 def test_a_comparison_shows_two_images_side_by_side(visit, tmp_path):

@@ -15,6 +15,7 @@ from askless.report.projection import Projection
 from askless.schema.questions import Label
 
 Colours = dict[Label, str]
+Curve = Sequence[tuple[int, float]]
 
 WIDTH, CURVE_HEIGHT, MAP_HEIGHT = 800, 270, 540
 #: The map shrinks with the window, so a phone gets larger names, and fewer: font size, letters.
@@ -43,29 +44,47 @@ def bar(rows: dict[str, int], largest: int) -> Html:
     return tag("div", *parts, class_="bar", aria_hidden="true")
 
 
-def learning_curve(curve: Sequence[tuple[int, float]], questions: int, bound: float | None) -> Html:
+def learning_curve(curve: Curve, questions: int, bound: float | None) -> Html:
     """`bound` is the certified error, which is known only at the last question."""
     top = max(0.01, bound or 0, *(error for _, error in curve))
     levels = MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(0, top)
-    last, left, right, bottom = max(1, questions), 48, WIDTH - 16, CURVE_HEIGHT - 52
+    mark = None if bound is None else (bound, f"certified: at most {percent(bound, ROUND_CEILING)}")
+    said = f"The estimate, from {curve[0][1]:.1%} to {curve[-1][1]:.1%}"
+    return _over_questions(curve, questions, {s: f"{100 * s:.3g}%" for s in levels}, said, mark)
+
+
+def curve_of_finds(curve: Curve, questions: int) -> Html:
+    found = curve[-1][1]
+    levels = MaxNLocator(4, steps=[1, 2, 5, 10], integer=True).tick_values(0, max(1, found))
+    said = f"{found:,} rows found in {questions:,} questions"
+    return _over_questions(curve, questions, {n: f"{n:,.0f}" for n in levels}, said)
+
+
+def _over_questions(
+    curve: Curve,
+    questions: int,
+    levels: dict[float, str],
+    said: str,
+    mark: tuple[float, str] | None = None,
+) -> Html:
+    """A line chart. `levels` names its grid lines, and `mark` a value at the last question."""
+    last, left, right, bottom = max(1, questions), 56, WIDTH - 16, CURVE_HEIGHT - 52
     counts = MaxNLocator(6, steps=[1, 2, 5, 10], integer=True).tick_values(0, last)
 
     def x(count: float) -> float:
         return round(left + (right - left) * count / last, 1)
 
-    def y(share: float) -> float:
-        return round(float(bottom - (bottom - 24) * share / levels[-1]), 1)
+    def y(value: float) -> float:
+        return round(float(bottom - (bottom - 24) * value / max(levels)), 1)
 
-    parts = [tag("line", x1=left, x2=right, y1=y(s), y2=y(s), class_="rule") for s in levels]
-    parts += [_text(f"{100 * s:.3g}%", left - 8, y(s) + 4, "end") for s in levels]
+    parts = [tag("line", x1=left, x2=right, y1=y(v), y2=y(v), class_="rule") for v in levels]
+    parts += [_text(name, left - 8, y(value) + 4, "end") for value, name in levels.items()]
     parts += [_text(f"{n:,.0f}", x(n), bottom + 24, "middle") for n in counts if 0 <= n <= last]
     parts.append(_text("questions answered", (left + right) / 2, CURVE_HEIGHT - 4, "middle"))
-    parts.append(tag("polyline", points=" ".join(f"{x(n)},{y(error)}" for n, error in curve)))
-    if bound is not None:
-        claim = f"certified: at most {percent(bound, ROUND_CEILING)}"
-        parts.append(tag("circle", cx=right, cy=y(bound), r=5, class_="bound"))
-        parts.append(_text(claim, right + 6, y(bound) - 12, "end", class_="target"))
-    said = f"The estimate, from {curve[0][1]:.1%} to {curve[-1][1]:.1%}"
+    parts.append(tag("polyline", points=" ".join(f"{x(n)},{y(value)}" for n, value in curve)))
+    if mark is not None:
+        parts.append(tag("circle", cx=right, cy=y(mark[0]), r=5, class_="bound"))
+        parts.append(_text(mark[1], right + 6, y(mark[0]) - 12, "end", class_="target"))
     return _picture(parts, CURVE_HEIGHT, said, "curve")
 
 

@@ -36,7 +36,7 @@ def document(result: Result) -> str:
         _models(result, outcome),
         intervals.figures(result, outcome),
         *map(remark, outcome.footnotes),
-        _curve(result),
+        _finds(result) if result.status.screening else _curve(result),
         _agreement(result),
         *(labels.sections(result) if outcome.has_labels else []),
     )
@@ -95,7 +95,12 @@ def _figures(result: Result) -> Html:
     if status.questions:
         ratio = status.rows / status.questions
         figures["rows for each question"] = f"{ratio:,.{int(ratio < 100)}f}"
-    if status.estimated_error is not None:
+    if screening := status.screening:
+        figures["positive rows found"] = f"{screening.found:,}"
+        if screening.recall is not None:
+            likely = f"likely {screening.low:.0%} to {screening.high:.0%}"
+            figures[f"recall (an estimate: {likely})"] = f"≈ {screening.recall:.0%}"
+    elif status.estimated_error is not None:
         likely = (
             ": likely {:.1%} to {:.1%}".format(*status.error_range) if status.error_range else ""
         )
@@ -124,6 +129,14 @@ def _curve(result: Result) -> Html | None:
     bound = status.certificate.max_error if status.certificate and status.is_certified else None
     chart = charts.learning_curve(overview.thinned(result.curve), result.questions, bound)
     return section("Learning curve", remark(f"{what} An estimate, not a guarantee."), chart)
+
+
+def _finds(result: Result) -> Html | None:
+    if len(curve := result.status.screening.curve) < 2:
+        return None
+    what = "The positive rows found so far. A curve that has levelled off proves nothing by itself."
+    chart = charts.curve_of_finds(overview.thinned(curve), result.questions)
+    return section("Rows found", remark(what), chart)
 
 
 def _agreement(result: Result) -> Html | None:

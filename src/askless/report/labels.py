@@ -1,21 +1,24 @@
-"""The report's sections about labels: their classes, their map, and the doubtful ones."""
+"""The report's sections about labels: their classes and map, the changed and the doubtful."""
 
 import logging
+from collections import Counter
 
 import numpy as np
 
 from askless.base.display import Html, tag
+from askless.base.text import counted
 from askless.errors import AsklessError
 from askless.report import charts
 from askless.report.markup import folded, remark, section
 from askless.report.projection import project
 from askless.report.rows import rows_table
 from askless.results.result import Result
+from askless.results.shares import share_column
 from askless.results.tally import Tally
 
 log = logging.getLogger("askless")
 
-DOUBTFUL_ROWS = 25
+DOUBTFUL_ROWS, CHANGED_ROWS, CHANGED_PAIRS = 25, 200, 10
 MEANINGS = {
     "asked": "the oracle answered",
     "given": "supplied beforehand or volunteered",
@@ -29,6 +32,7 @@ def sections(result: Result) -> list[Html | None]:
     colours = {label: charts.colour(place) for place, label in enumerate(tally.classes)}
     return [
         section("Labels by class", *_classes(result, tally, colours)),
+        _changed(result),
         section("Map of the pool", *_map(result, colours)),
         section("Most doubtful rows", *_doubtful(result, tally)),
     ]
@@ -38,6 +42,7 @@ def _classes(result: Result, tally: Tally, colours: charts.Colours) -> list[Html
     remarks = list(map(remark, tally.remarks()))
     if not tally.classes:
         return remarks
+    shares, caption = share_column(tally, result.certificate)
     largest = max(rows.total() for rows in tally.classes.values())
     lines = [
         [
@@ -45,8 +50,9 @@ def _classes(result: Result, tally: Tally, colours: charts.Colours) -> list[Html
                 "span",
                 tag("i", class_="dot", style=f"background: {colours[label]}"),
                 label,
-                tag("small", text) if (text := result.options.description(label)) else None,
+                tag("small", text) if (text := result.descriptions.get(label)) else None,
             ),
+            *[shares.get(label, "")] * bool(shares),
             *tally.line(rows),
             charts.bar({kind: rows[kind] for kind in tally.sources}, largest),
         ]
@@ -56,8 +62,36 @@ def _classes(result: Result, tally: Tally, colours: charts.Colours) -> list[Html
         tag("span", tag("i", class_=f"key {kind}"), f"{kind}: {MEANINGS[kind]}")
         for kind in tally.sources
     )
-    header = ["class", "labels", *tally.sources, "by source"]
-    return [tag("p", *key, class_="faint legend"), *folded(header, lines, "classes"), *remarks]
+    header = ["class", *["true share"] * bool(shares), "rows", *tally.sources, "by source"]
+    return [
+        remark(caption),
+        tag("p", *key, class_="faint legend"),
+        *folded(header, lines, "classes"),
+        *remarks,
+    ]
+
+
+def _changed(result: Result) -> Html | None:
+    if not result.options.predicted or result.pool is None:
+        return None
+    (positions, old), column = result.changes(), result.options.predicted[0]
+    said = f"Against the column {column!r}, this job changed {counted(len(old), 'label')}."
+    if not old:
+        return section("Changed labels", tag("p", said))
+    before, after = np.array(old, dtype=str), result.labels[positions].astype(str)
+    pairs = Counter(zip(before.tolist(), after.tolist(), strict=True)).most_common(CHANGED_PAIRS)
+    shown = np.argsort(-result.confidence[positions], kind="stable")[:CHANGED_ROWS]
+    columns = {"was": before, "now": after, "source": result.source[positions]}
+    which = "All of them" if len(shown) == len(old) else f"{len(shown):,} of them"
+    return section(
+        "Changed labels",
+        tag("p", said),
+        *folded(
+            ["commonest changes", "rows"], [[f"{a} → {b}", n] for (a, b), n in pairs], "listing"
+        ),
+        remark(f"{which}, the surest first:"),
+        *rows_table(result, positions[shown], {k: v[shown].tolist() for k, v in columns.items()}),
+    )
 
 
 def _map(result: Result, colours: charts.Colours) -> list[Html]:

@@ -27,13 +27,14 @@ class Outcome:
         status, findings = result.status, result.findings
         shortfall = None if status.is_certified else status.verdict().removeprefix("Not certified.")
         shown_apart = status.agreement.lines() if status.agreement else []
+        others = (line for line in status.footnotes() if line not in shown_apart)
         return cls(
             certificate=printable(status.certificate) if status.is_certified else None,
             findings=_lines(*status.choice(), result.rule_sentence),
             caveats=_lines(shortfall, *result.caveats()),
             notes=_lines(status.counts(), *status.estimates()),
             listing=status.listing(),
-            footnotes=_lines(*(line for line in status.footnotes() if line not in shown_apart)),
+            footnotes=_lines(*status.about_helper(), *others),
             has_labels=findings is None or findings.frame() is None,
         )
 

@@ -17,7 +17,7 @@ def tables(status: Status) -> list[Listing]:
     ]
     confused = [[f"{a} and {b}", f"{rows:,}"] for a, b, rows in agreement.confused]
     listings = (
-        Listing(["person", "agreed", "share"], people, "Rows that were answered twice, by person."),
+        Listing(["person", "agreed", "share"], people, "The random repeats, by person."),
         Listing(["classes", "rows"], confused, "The classes most often given to the same row."),
     )
     return [listing for listing in listings if listing.rows]

@@ -134,7 +134,7 @@ class Desk:
             reply: Json = {"said": views.said(Answer(asked, value, name))}
             if orphaned := job.orphaned():
                 old, into = orphaned
-                reply["orphaned"] = {"old": views.described(job, old), "into": str(into)}
+                reply["orphaned"] = {"old": views.described(job, [old])[0], "into": str(into)}
             return reply
 
     def undo(self, person: Person) -> Json:
@@ -160,7 +160,7 @@ class Desk:
 
     def classes(self) -> Json:
         with self._lock:
-            return {"classes": [views.described(self._job, c) for c in self._job.status().classes]}
+            return {"classes": views.described(self._job, self._job.status().classes)}
 
     def rename(self, person: Person, choice: object, name: str) -> Json:
         with self._lock:

@@ -4,6 +4,7 @@ A choice is `{"class": text}` for a class that exists, a new class's name, a com
 or null for a skip. Classes travel as text, since JavaScript would blur 1, 1.0 and large integers.
 """
 
+from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -56,20 +57,25 @@ def question(job: Job, asked: Question, status: Status) -> Json:
             "classes": [],
         }
     offered = offer(job, asked, status)
+    listed = zip(offered.keys, described(job, offered.keys.values()), strict=True)
     return view | {
-        "listed": [described(job, label) | {"key": key} for key, label in offered.keys.items()],
-        "classes": [described(job, label) for label in offered.classes],
+        "listed": [each | {"key": key} for key, each in listed],
+        "classes": described(job, offered.classes),
         "typing": offered.typing,
         "declared": len(job.options.classes or []) > 1,
     }
 
 
-def described(job: Job, label: Label) -> Json:
-    return {
-        "choice": {"class": str(label)},
-        "name": printable(label),
-        "description": printable(job.options.description(label)),
-    }
+def described(job: Job, labels: Iterable[Label]) -> list[Json]:
+    descriptions = job.descriptions
+    return [
+        {
+            "choice": {"class": str(label)},
+            "name": printable(label),
+            "description": printable(descriptions.get(label, "")),
+        }
+        for label in labels
+    ]
 
 
 def class_of(job: Job, choice: object) -> Label:
@@ -124,7 +130,9 @@ def progress(job: Job, status: Status) -> Json:
         "rows": status.rows,
         "answered": status.answered,
         "left": status.questions_left,
-        "estimate": _estimate(job, status),
+        "estimate": None if status.screening else _estimate(job, status),
+        "screening": _screening(status),
+        "helper": status.about_helper(),
         "alpha": people.alpha(status),
         "caveats": list(map(printable, status.caveats())),
     }
@@ -137,8 +145,19 @@ def _estimate(job: Job, status: Status) -> Json | None:
         return figure | {"of": "of labels wrong", "curve": curve, "target": job.options.max_error}
     if status.choice() and status.leaderboard:
         chance = 1 - status.leaderboard[0].chance
-        return {"share": chance, "of": "that the leading model is not the best", "curve": curve}
+        return {"share": chance, "of": "that another model beats the leader", "curve": curve}
     return None
+
+
+def _screening(status: Status) -> Json | None:
+    if (screening := status.screening) is None:
+        return None
+    return {
+        "found": screening.found,
+        "recall": screening.recall,
+        "range": None if screening.low is None else (screening.low, screening.high),
+        "curve": overview.thinned(screening.curve),
+    }
 
 
 def ending(job: Job) -> Json:

@@ -47,12 +47,11 @@ export async function openHistory(correct, fail) {
     const [request, search, everyone] = [++requests, $("#filter").value, $("#everyone").checked];
     list.ariaBusy = true;
     const { entries, more } = await call("history", { count: most, everyone, search });
-    if (request !== requests) return null;
+    if (request !== requests) return;
     const nothing = search ? "No answer matches." : `No answers${everyone ? "" : ` from ${me.name}`} yet.`;
     fill(list, entries, choose, true, nothing);
     $("#older").hidden = !more;
     list.ariaBusy = false;
-    return entries.length;
   };
   const reload = () => load().catch((error) => {
     dialog.close();
@@ -73,9 +72,6 @@ export async function openHistory(correct, fail) {
     const stops = [$("#filter"), ...list.querySelectorAll("button")];
     stops[stops.indexOf(document.activeElement) + step]?.focus();
   };
-  if (!(await load())) {
-    $("#everyone").checked = true;
-    await load();
-  }
+  await load();
   dialog.showModal();
 }
