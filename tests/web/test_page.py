@@ -279,7 +279,7 @@ def test_an_abandoned_question_moves_on_and_a_late_answer_is_kept(visit, monkeyp
     job = Job(POINTS, classes=["a", "b"])
     first, second = visit(job, ["ana", "bo"])
     expect(first.locator("#number")).to_have_text("Paused")
-    # Without its pulse a tab does not hear that its question has gone.
+    # Without its heartbeat a tab does not hear that its question has gone.
     second.evaluate("for (let timer = 0; timer < 99; timer++) clearInterval(timer)")
     press(first, "1", "Enter")
     assert shown(first) == shown(second) == 1
@@ -289,7 +289,7 @@ def test_an_abandoned_question_moves_on_and_a_late_answer_is_kept(visit, monkeyp
     assert [job.history(by=name)[0].value for name in ("ana", "bo")] == ["a", "b"]
 
 
-def test_agreement_is_shown_and_a_disagreement_is_settled(visit):
+def test_agreement_is_shown_and_a_disagreement_is_current(visit):
     job = Job(POINTS, classes=["a", "b"], opinions=2, overlap=0.1, budget=12, certify=False)
     for place, question in enumerate(questions := job.ask(12)):
         job.tell(question.id, "ab"[place % 2], by="ana")

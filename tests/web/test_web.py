@@ -22,8 +22,8 @@ from starlette.testclient import TestClient
 import askless
 from askless import AsklessError, InvalidOption, Job, JobFileError
 from askless.web import leases, serve
-from askless.web.desk import Desk
 from askless.web.routes import application
+from askless.web.shared import SharedJob
 from tests.helpers import blobs
 
 POINTS, TRUTH = blobs(150, classes=2, spread=0.3)
@@ -50,7 +50,7 @@ class Tab:
 
 def connect(job, finished=lambda: None):
     job.use_oracle("people")
-    app = application(Desk(job, finished), "secret", lambda: None)
+    app = application(SharedJob(job, finished), "secret", lambda: None)
     client = TestClient(app, "http://127.0.0.1:8000")
     client.params = {"token": "secret"}
     return client, Tab(client, "ana"), Tab(client, "bo")
@@ -86,7 +86,16 @@ def test_everything_about_the_job_needs_the_token(job, token):
     client.params = {} if token is None else {"token": token}
     for path in ("/", "/image/1/0", "/download/labelled.csv"):
         assert client.get(path).status_code == 403
-    for call in ("next", "answer", "undo", "review", "history", "pulse", "close", *FOR_EVERYONE):
+    for call in (
+        "next",
+        "answer",
+        "undo",
+        "review",
+        "history",
+        "heartbeat",
+        "close",
+        *FOR_EVERYONE,
+    ):
         assert ana.post(call, question=number, choice=chosen(0)).status_code == 403
     assert job.status().questions == 0
 
@@ -175,11 +184,11 @@ def test_a_tab_keeps_its_question_until_it_is_abandoned(job, lapse):
     assert first != second
     assert (ana.question(), bo.question()) == (first, second)
     lapse(leases.TERM - 1)
-    ana("pulse", present=True), bo("pulse", present=False)
+    ana("heartbeat", present=True), bo("heartbeat", present=False)
     lapse(2)
-    assert bo("pulse", present=False)["question"] == second  # nobody has wanted it yet
+    assert bo("heartbeat", present=False)["question"] == second  # nobody has wanted it yet
     assert Tab(client, "cy").question() == second
-    assert [tab("pulse", present=True)["question"] for tab in (ana, bo)] == [first, None]
+    assert [tab("heartbeat", present=True)["question"] for tab in (ana, bo)] == [first, None]
     assert bo.question() not in (first, second)
 
 
@@ -387,7 +396,7 @@ def give_truth(job, tab, number):
 
 def test_a_repeat_goes_to_someone_else_while_they_are_at_work(lapse):
     _, ana, bo = connect(job := repeating())
-    bo("pulse", present=True)
+    bo("heartbeat", present=True)
     rows = []
     while len(rows) < 20 and (number := ana.question()):
         rows.append(job.question(number).rows)
@@ -427,7 +436,7 @@ def test_a_lease_is_renewed_while_the_job_is_learning(job, monkeypatch):
     with ThreadPoolExecutor(1) as thread:
         slow = thread.submit(bo.question)
         begun.wait(30)
-        assert ana("pulse", present=True)["question"] == number
+        assert ana("heartbeat", present=True)["question"] == number
         assert not slow.done()
         free.set()
 

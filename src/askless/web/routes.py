@@ -25,9 +25,9 @@ from askless.features.pictures import as_shown
 from askless.results.result import Result
 from askless.schema import limits
 from askless.tables.files import WRITERS
-from askless.web.desk import Desk
 from askless.web.guard import Guard
 from askless.web.leases import Person
+from askless.web.shared import SharedJob
 from askless.web.views import Json, checked_name
 
 T = TypeVar("T")
@@ -40,7 +40,7 @@ DOWNLOADS = [
 ]
 
 
-def application(desk: Desk, token: str, stop: Callable[[], None]) -> ASGIApp:
+def application(shared: SharedJob, token: str, stop: Callable[[], None]) -> ASGIApp:
     """Starlette runs each plain function here in a thread, and each coroutine on the event loop."""
     mimetypes.add_type("text/javascript", ".js")  # Windows may say otherwise; browsers insist
 
@@ -49,7 +49,9 @@ def application(desk: Desk, token: str, stop: Callable[[], None]) -> ASGIApp:
 
     def image(request: Request) -> Response:
         place = request.path_params
-        path = desk.image(place["question"], place["side"], request.query_params.get("column", ""))
+        path = shared.image(
+            place["question"], place["side"], request.query_params.get("column", "")
+        )
         if path is None:
             raise HTTPException(404, "The pool names no such image.")
         is_small = "thumbnail" in request.query_params
@@ -63,43 +65,43 @@ def application(desk: Desk, token: str, stop: Callable[[], None]) -> ASGIApp:
             raise HTTPException(404, f"The downloads are {', '.join(DOWNLOADS)}.")
         path = Path(tempfile.mkdtemp(prefix="askless-"), name)
         try:
-            desk.write(partial(_save, path))
+            shared.write(partial(_save, path))
         except BaseException:
             shutil.rmtree(path.parent)
             raise
         tidy = BackgroundTask(shutil.rmtree, path.parent)
         return FileResponse(path, filename=name, background=tidy)
 
-    async def pulse(request: Request) -> Response:
-        sent = await _Sent.read(request)
-        return JSONResponse(desk.pulse(sent.person, present=sent.get("present", bool)))
+    async def heartbeat(request: Request) -> Response:
+        sent = await _Body.read(request)
+        return JSONResponse(shared.heartbeat(sent.person, present=sent.get("present", bool)))
 
     def close(_: Request) -> Response:
         stop()
         return JSONResponse({})
 
-    calls: dict[str, Callable[[_Sent], Json]] = {
-        "next": lambda s: desk.next(s.person),
-        "answer": lambda s: desk.answer(
+    calls: dict[str, Callable[[_Body], Json]] = {
+        "next": lambda s: shared.next(s.person),
+        "answer": lambda s: shared.answer(
             s.person,
             s.get("question", int),
             s.get("choice", object),
             settles=bool(s.fields.get("settles")),
         ),
-        "undo": lambda s: desk.undo(s.person),
-        "review": lambda s: desk.review(s.get("question", int)),
-        "history": lambda s: desk.history(
+        "undo": lambda s: shared.undo(s.person),
+        "review": lambda s: shared.review(s.get("question", int)),
+        "history": lambda s: shared.history(
             s.person,
             max(0, min(s.get("count", int), MOST_ENTRIES)),
             s.get("search", str),
             everyone=s.get("everyone", bool),
         ),
-        "agreement": lambda s: desk.agreement(s.person),
-        "classes": lambda _: desk.classes(),
-        "rename": lambda s: desk.rename(
+        "agreement": lambda s: shared.agreement(s.person),
+        "classes": lambda _: shared.classes(),
+        "rename": lambda s: shared.rename(
             s.person, s.get("choice", object), checked_name(s.get("to", str), "A class")
         ),
-        "people": lambda _: desk.people(),
+        "people": lambda _: shared.people(),
     }
     files = StaticFiles(packages=[("askless.web", "static"), ("askless.report", "static")])
     routes = [
@@ -107,7 +109,7 @@ def application(desk: Desk, token: str, stop: Callable[[], None]) -> ASGIApp:
         Mount("/static", files),
         Route("/image/{question:int}/{side:int}", image),
         Route("/download/{name}", download),
-        Route("/api/pulse", pulse, methods=["POST"]),
+        Route("/api/heartbeat", heartbeat, methods=["POST"]),
         Route("/api/close", close, methods=["POST"]),
         *(Route(f"/api/{name}", _api(call), methods=["POST"]) for name, call in calls.items()),
     ]
@@ -127,14 +129,14 @@ def _save(path: Path, result: Result) -> None:
         result.save(path, shown_only=True)
 
 
-class _Sent:
+class _Body:
     """The JSON object in a request."""
 
     def __init__(self, fields: Json) -> None:
         self.fields = fields
 
     @classmethod
-    async def read(cls, request: Request) -> "_Sent":
+    async def read(cls, request: Request) -> "_Body":
         try:
             fields = await request.json()
         except (ValueError, RecursionError, ClientDisconnect):
@@ -154,9 +156,9 @@ class _Sent:
         return Person(self.get("tab", str), name, tuple(map(str, self.get("former", list))))
 
 
-def _api(call: Callable[[_Sent], Json]) -> Callable[[Request], Awaitable[Response]]:
+def _api(call: Callable[[_Body], Json]) -> Callable[[Request], Awaitable[Response]]:
     async def endpoint(request: Request) -> Response:
-        return JSONResponse(await run_in_threadpool(call, await _Sent.read(request)))
+        return JSONResponse(await run_in_threadpool(call, await _Body.read(request)))
 
     return endpoint
 

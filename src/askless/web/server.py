@@ -10,8 +10,8 @@ import uvicorn
 
 from askless.errors import InvalidOption
 from askless.job.job import Job
-from askless.web.desk import Desk
 from askless.web.routes import application
+from askless.web.shared import SharedJob
 
 LOOPBACK = "127.0.0.1"
 
@@ -37,11 +37,11 @@ def serve(
 
     with _listener(port or 0) as listener:
         job.use_oracle("people", instructions)
-        desk = Desk(job, finished)
-        desk.is_done()  # reading the rows can be slow or fail, and the terminal shows both best
+        shared = SharedJob(job, finished)
+        shared.is_done()  # reading the rows can be slow or fail, and the terminal shows both best
         url = f"http://{LOOPBACK}:{listener.getsockname()[1]}/?token={token}"
         config = uvicorn.Config(
-            application(desk, token, stop),
+            application(shared, token, stop),
             log_config=None,
             log_level="error",
             access_log=False,
@@ -51,7 +51,7 @@ def serve(
         )
         server = _Server(config, lambda: announce(url))
         server.run([listener])
-    return desk.is_done()
+    return shared.is_done()
 
 
 def _listener(port: int) -> socket.socket:

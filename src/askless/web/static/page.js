@@ -10,9 +10,9 @@ import { changeName, introduce, me } from "./person.js";
 import { showProgress } from "./progress.js";
 import { enlarge, rows } from "./rows.js";
 import { call, Unreachable } from "./server.js";
-import { act, drawCommands, isBlind, message, note, show, stage, trouble } from "./stage.js";
+import { act, drawCommands, isPremature, message, note, show, stage, trouble } from "./stage.js";
 
-const PULSE = 2000;
+const HEARTBEAT = 2000;
 const AWAY_AFTER = 120_000;
 const RETRY = 400;
 
@@ -159,12 +159,12 @@ for (const kind of ["keydown", "pointerdown", "pointermove", "scroll", "focus"])
 
 // Keeps the question, and brings news of the others' answers.
 let isLost = false;
-async function pulse() {
+async function heartbeat() {
   const { turn, busy: wasBusy } = stage;
   if (!me.name) return;
   let news;
   try {
-    news = await call("pulse", { present: !isAway() });
+    news = await call("heartbeat", { present: !isAway() });
   } catch (error) {
     isLost = true;
     if (stage.scene.kind !== "stopped" && $("#trouble").hidden) trouble(error.message);
@@ -182,7 +182,7 @@ async function pulse() {
     act(() => pause("Someone has renamed or merged classes, so their keys may have changed."));
   } else if (kind === "done" && hasChanged && isWatching()) goOn();
 }
-const pulsing = setInterval(pulse, PULSE);
+const heartbeats = setInterval(heartbeat, HEARTBEAT);
 
 addEventListener("keydown", (event) => {
   if ($("dialog[open]") || event.isComposing || event.altKey) return;
@@ -194,7 +194,7 @@ addEventListener("keydown", (event) => {
     ? commands.find((each) => each.ctrl === key && !(key === "Z" && inText))
     : commands.find((each) => each.key === key && !(chooser?.typing && key.length === 1));
   if (withCtrl && !command) return;
-  if (isBlind(event)) {
+  if (isPremature(event)) {
     const couldAnswer = command || key.length === 1 || ["Enter", "ArrowLeft", "ArrowRight"].includes(key);
     if (couldAnswer) event.preventDefault();
     if (couldAnswer || stage.busy) return;
@@ -212,7 +212,7 @@ async function stop() {
   const options = [{ name: "Stop", value: true }, { name: "Keep going", key: "Esc" }];
   if (!(await ask("Stop for now?", [html("p", {}, why)], options))) return;
   await call("close");
-  clearInterval(pulsing);
+  clearInterval(heartbeats);
   note("");
   for (const part of ["header nav", "aside"]) $(part).hidden = true;
   const body = message("Every answer is saved. The terminal says where the job stands.", "You can close this tab.");

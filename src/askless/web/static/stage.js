@@ -22,14 +22,14 @@ export const stage = {
 };
 
 // A key that was held down, or pressed before the scene appeared, was not meant for it.
-export const isBlind = (event) => busy || event.repeat || event.timeStamp < shownAt;
+export const isPremature = (event) => busy || event.repeat || event.timeStamp < shownAt;
 
 addEventListener("pointerdown", (event) => { pressedAt = event.timeStamp; }, true);
 addEventListener("click", (event) => {
   if (!event.target.closest(CONTROLS)) return;
   const margin = event.pointerType === "touch" ? DOUBLE_TAP : 0;
   const isEarly = event.detail > 0 && pressedAt < shownAt + margin;
-  if (!isBlind(event) && !isEarly && event.detail < 2) return;
+  if (!isPremature(event) && !isEarly && event.detail < 2) return;
   event.stopPropagation();
   event.target.closest("button").blur(); // or Enter would choose it
 }, true);

@@ -26,8 +26,8 @@ RECENT = 5
 BATCH_PER_TAB = 2
 
 
-class Desk:
-    """Every method but `pulse` waits for the job, so none of them may run on the event loop."""
+class SharedJob:
+    """Every method but `heartbeat` waits for the job, so none of them may run on the event loop."""
 
     def __init__(self, job: Job, finished: Callable[[], None]) -> None:
         self._job, self._finished = job, finished
@@ -37,7 +37,7 @@ class Desk:
             "title": job.path.stem if job.path else "",
             "instructions": job.options.instructions,
         }
-        self._done = self._is_settled = False
+        self._done = self._is_current = False
         self._exhausted_by: set[frozenset[int]] = set()
         self._renamings = 0
         self._ending: Json = {}
@@ -45,7 +45,7 @@ class Desk:
 
     def is_done(self) -> bool:
         with self._lock:
-            if not self._is_settled:
+            if not self._is_current:
                 self._ask(frozenset())
             return self._done
 
@@ -56,7 +56,7 @@ class Desk:
             job, own = self._job, self._leases.question_of(person)
             if own is not None and job.answer(own) is None:
                 question: Question | None = job.question(own)
-                self._is_settled = True
+                self._is_current = True
             elif question := self._free_question(person):
                 self._leases.grant(person, question.id)
             status = job.status()
@@ -100,7 +100,7 @@ class Desk:
         is_done = not free and all(self._job.answer(number) for number in held)
         if is_done and not self._done:
             self._ending = views.ending(self._job) | {"trouble": self._finish()}
-        self._done, self._is_settled = is_done, True
+        self._done, self._is_current = is_done, True
         return free[0] if free else None
 
     def _finish(self) -> str | None:
@@ -112,7 +112,11 @@ class Desk:
             return str(error)
         return None
 
-    def pulse(self, person: Person, *, present: bool) -> Json:
+    def _changed(self) -> None:
+        self._done = self._is_current = False
+        self._ending, self._exhausted_by = {}, set()
+
+    def heartbeat(self, person: Person, *, present: bool) -> Json:
         if present:
             self._leases.renew(person)
         return {"question": self._leases.question_of(person), "progress": self._progress}
@@ -173,10 +177,6 @@ class Desk:
     def agreement(self, person: Person) -> Json:
         with self._lock:
             return views.agreement(self._job, [*self._safe_for(person, self._job.disagreements())])
-
-    def _changed(self) -> None:
-        self._done = self._is_settled = False
-        self._ending, self._exhausted_by = {}, set()
 
     def history(self, person: Person, count: int, search: str, *, everyone: bool) -> Json:
         """The newest answers that match."""
