@@ -429,6 +429,33 @@ def test_a_choice_made_before_a_merge_never_becomes_another_class():
     assert job.classes == ["b", "c", "d"]
 
 
+def test_nobody_waits_for_a_helper_whose_calls_are_then_counted():
+    begun, free = threading.Event(), threading.Event()
+
+    def helper(row):
+        begun.set()
+        assert free.wait(30)
+        return int(truth[row])
+
+    points, truth = blobs(600, classes=2, spread=2)
+    with Job(points, classes=[0, 1], helper=helper, helper_cost=0.001, max_error=0.01) as job:
+        _, ana, _ = connect(job)
+
+        def answer_next():
+            number = ana.question()
+            ana("answer", question=number, choice=chosen(truth[job.question(number).rows[0]]))
+
+        while not begun.is_set():
+            answer_next()
+        for _ in range(3):
+            answer_next()
+        assert ana("next")["progress"]["helper"] == []
+        free.set()
+        while not (lines := ana("next")["progress"]["helper"]):
+            answer_next()
+    assert re.match(r"Helper: \d+ calls?, for a total cost of", *lines)
+
+
 def test_a_lease_is_renewed_while_the_job_is_learning(job, monkeypatch):
     _, ana, bo = connect(job)
     number, begun, free, ask = ana.question(), threading.Event(), threading.Event(), job.ask

@@ -151,6 +151,8 @@ let activeAt = performance.now();
 const isAway = () => performance.now() - activeAt > AWAY_AFTER;
 // Only then may a question arrive unasked for, since nobody else can have it meanwhile.
 const isWatching = () => !isAway() && !document.hidden && !$("dialog[open]");
+// Repeats are kept for whoever is at work, so a tab that would not fetch one must not count.
+const isAtWork = () => (stage.scene.question ? !isAway() : isWatching() && stage.scene.kind !== "paused");
 for (const kind of ["keydown", "pointerdown", "pointermove", "scroll", "focus"]) {
   addEventListener(kind, (event) => {
     if (kind !== "focus" || event.target === window) activeAt = performance.now();
@@ -164,7 +166,7 @@ async function heartbeat() {
   if (!me.name) return;
   let news;
   try {
-    news = await call("heartbeat", { present: !isAway() });
+    news = await call("heartbeat", { present: isAtWork() });
   } catch (error) {
     isLost = true;
     if (stage.scene.kind !== "stopped" && $("#trouble").hidden) trouble(error.message);
