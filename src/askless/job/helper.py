@@ -46,11 +46,11 @@ class Helper:
         state = self._state
         unvoted = int((self._is_free & ~helping.voted(state)).sum())
         if (most := min(helping.room(state), unvoted)) > 0:
+            cost, trial = most * state.options.helper_cost, helping.MOST_TRIAL
+            stop = f" If it does not pay, it stops after {trial} at most." * (most > trial)
             self._note(
-                f"Expect up to {counted(most, 'call')} to the helper {self._name}, which cost as "
-                f"much as {counted(round(most * state.options.helper_cost), 'question')}. If it "
-                f"does not pay, it stops after {min(most, helping.MOST_TRIAL)} at most. "
-                "helper_budget sets a cap."
+                f"Expect up to {counted(most, 'call')} to the helper {self._name}, for a cost of "
+                f"{cost:,.1f} questions.{stop} helper_budget (--helper-budget) sets a cap."
             )
 
     def _note(self, text: str) -> None:
