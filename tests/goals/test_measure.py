@@ -280,6 +280,20 @@ def test_a_tiny_group_is_counted_and_empty_cells_are_a_group():
     assert share.low == share.high == pytest.approx((TRUTH[:6] == "refund").mean())
 
 
+def test_once_every_row_is_answered_no_unlucky_draw_counts():
+    """The model is right on every drawn row. All the others are then given as refunds."""
+    said, truth = FRAME.model[:200].to_numpy(), np.full(200, "refund", object)
+    with _job(frame=ONE[:200], margin=0.1) as job:
+        asked = answer(job, said)
+        truth[asked] = said[asked]
+        for row in set(range(200)) - set(asked):
+            job.volunteer(row, "refund")
+        result = job.result()
+    recall = result.recall["model"]["refund"]
+    assert result.certificate.confidence == 1
+    assert recall.low == recall.high == pytest.approx((said[truth == "refund"] == "refund").mean())
+
+
 def test_known_labels_for_every_row_leave_nothing_to_ask():
     result = _measure(ONE.assign(label=TRUTH), known="label")
     accuracy = result.accuracy["model"]

@@ -316,7 +316,7 @@ class Surveyed:
 
 @dataclass(frozen=True)
 class Drawn:
-    """A round of that claim. `rows` has the draws, in order, and then any rows chosen outright.
+    """A round of that claim. `rows` has the draws, in order.
 
     Each draw's chance was its entry of `weights`, over what was left of the `mass` of all weights.
     The rows that are `known` have left the draws since the last round. The forecast gave the draws

@@ -38,7 +38,7 @@ class Progress:
 
     @classmethod
     def of(cls, sample: Sample, noise: Floats, margin: float, models: list[int]) -> "Progress":
-        """`noise` is groups by classes. Before any class is known, one stands for all."""
+        """`noise` is groups by classes."""
         sets, figures, parts = sample.sets, [], []
         for group in range(sets.groups):
             counts = sample.counts(group)

@@ -116,7 +116,9 @@ class Sample:
     """
 
     def __init__(self, survey: Survey, answers: Ints, merged: Ints, codes: Ints) -> None:
-        self.claim, self._rounds = survey.claim, list(survey.rounds)
+        self.claim = survey.claim
+        # Once every row is answered the figures are certain, and no bet may cut into them.
+        self._rounds = list(survey.rounds) if (answers == UNKNOWN).any() else []
         self.sets = Sets(self.claim.parts, len(self.claim.groups), codes)
         self._answers, self._merged, self._classes = answers, merged, len(merged)
 
