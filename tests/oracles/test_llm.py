@@ -320,13 +320,15 @@ def test_an_enum_stays_within_openais_limits(count, length, is_listed):
 def test_as_a_helper_it_sees_examples_and_gives_its_confidence(server):
     chances = {"```json": 0.1, '{"label': 0.2, '":': 0.3, ' "': 0.4, "h": 0.5, "i": 0.8, '"}': 0.9}
     tokens = [{"token": token, "logprob": np.log(p)} for token, p in chances.items()]
+    rivals = {"I": 0.3, "l": 0.15, "h": 0.5, "The": 0.01}  # only "l" begins another class
+    tokens[4]["top_logprobs"] = [{"token": t, "logprob": np.log(p)} for t, p in rivals.items()]
     script = [says('{"label": "hi"}', logprobs=each) for each in ({"content": tokens}, None)]
     script += [fails(400, "logprobs are not offered"), labels("hi")]
     server.reply, told = lambda *_: script.pop(0), []
     with Job(ROWS, **FEW) as job:
         view = replace(View.of(job), examples=lambda _: [({"x": 3}, "lo")], wants_confidence=True)
         LLM("tiny", concurrency=1).answer(view, job.ask(3), lambda _, *said: told.append(said))
-    assert told == [("hi", pytest.approx(0.5 * 0.8 * 0.9)), ("hi", None), ("hi", None)]
+    assert told == [("hi", pytest.approx(0.5 / 0.66 * 0.8 * 0.9)), ("hi", None), ("hi", None)]
     assert [request.get("logprobs") for request in server.requests] == [True, True, True, None]
     assert server.requests[0]["messages"][1:3] == [
         {"role": "user", "content": '{"x": 3}'},

@@ -1,7 +1,6 @@
 """One question to a chat-completions server: its tries, its tokens, and a key that stays secret."""
 
 import json
-import math
 import os
 import re
 import threading
@@ -13,6 +12,7 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 from askless.errors import InvalidData, InvalidOption
+from askless.oracles.llm.confidence import ALTERNATIVES, confidence
 from askless.oracles.llm.prompt import Prompt
 from askless.schema.questions import Label
 
@@ -30,9 +30,9 @@ OPTIONAL = {
     "temperature": "temperature",
     "response_format": "response_format|schema|grammar|structured output",
     "logprobs": "log.?prob",
+    "top_logprobs": "log.?prob",
 }
 OUR_OWN = ("model", "messages", "stream", "n")
-LABEL_VALUE = re.compile(r'"label"\s*:\s*("(?:[^"\\]|\\.)*"|[^\s,}]+)')
 
 
 class Fault(Enum):
@@ -117,7 +117,9 @@ class Chat:
 
         # An audit needs a row's answer to be the same whenever it is asked, hence no temperature.
         wishes: dict[str, Any] = {"temperature": 0, "response_format": prompt.response_format()}
-        wishes |= {"logprobs": True} if prompt.wants_confidence else {}
+        wishes |= (
+            {"logprobs": True, "top_logprobs": ALTERNATIVES} if prompt.wants_confidence else {}
+        )
         wishes = {name: wish for name, wish in wishes.items() if name not in self._unsupported}
         body = {
             name: value for name, value in (wishes | self._settings).items() if value is not None
@@ -183,7 +185,7 @@ class Chat:
         is_key = len(self._key) >= 8 and self._key[:16] in str(answer)
         if answer is None or (is_key and answer not in prompt.choices):
             return Failure(Fault.REPLY, f"the reply {self._quoted(content)} is not a valid answer")
-        return Reply(answer, _confidence(choice) if prompt.wants_confidence else None)
+        return Reply(answer, confidence(choice, prompt.choices if prompt.is_closed else []))
 
     def _count(self, **counts: object) -> None:
         with self._lock:
@@ -205,24 +207,3 @@ class Chat:
         return re.sub(
             r"\S+", lambda word: "[key]" if any(p in word[0] for p in pieces) else word[0], text
         )
-
-
-def _confidence(choice: dict[str, Any]) -> float | None:
-    """The probability of the tokens that spell the label, if the server gave log-probabilities.
-
-    The label is sought in the tokens' own text, which can hold more than the reply's content.
-    """
-    try:
-        tokens = choice["logprobs"]["content"]
-        text = "".join(token["token"] for token in tokens)
-        values = list(LABEL_VALUE.finditer(text))
-        # The closing quote counts, since it tells "card" from "card lost".
-        first, last = values[-1].span(1) if values else (0, len(text))
-        first, start, total = first + (text[first] == '"'), 0, 0.0
-        for token in tokens:
-            end = start + len(token["token"])
-            total += token["logprob"] if start < last and end > first else 0
-            start = end
-        return math.exp(min(total, 0)) or None  # some servers send -9999 for "unknown"
-    except (LookupError, TypeError):
-        return None
