@@ -27,6 +27,11 @@ def test_a_merge_can_be_undone_and_undo_takes_back_no_answer(cli, classes):
     assert classes() == before
 
 
+def test_a_simulation_measures_its_error_under_the_new_names(cli, classes):
+    classes("--rename", "a=z")
+    assert json.loads(cli(*LABEL)[1])["true_error"] < 0.1
+
+
 def test_one_bad_name_changes_nothing(cli, classes):
     before = Path("job").read_bytes()
     code, _, notes = cli("classes", "job", "--rename", "a=z", "--split", "d")

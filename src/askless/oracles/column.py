@@ -15,6 +15,7 @@ from askless.oracles.view import View
 from askless.pool.labels import read_labels
 from askless.results.result import Result
 from askless.schema.classes import Classes
+from askless.schema.labels import same_class
 from askless.schema.options import Options
 from askless.schema.questions import Label, Question
 from askless.tables.table import Table
@@ -48,6 +49,15 @@ class ColumnOracle:
 
     def __call__(self, position: int) -> Label | None:
         return self._truth[position]
+
+    def follow(self, classes: Classes) -> None:
+        """Takes on a job's names for the classes that it has renamed or merged."""
+        codes = {label: classes.find(label) for label in self._classes.labels}
+        names = {old: classes.labels[code] for old, code in codes.items() if code is not None}
+        if not all(same_class(old, new) for old, new in names.items()):
+            self._truth = [None if old is None else names.get(old, old) for old in self._truth]
+            self._classes = Classes()
+            self._codes = self._encode(self._truth)
 
     def others(self, label: Label) -> list[Label]:
         """The column's other classes, in an order that does not depend on the rows'."""
@@ -110,6 +120,10 @@ class Column(_FromColumn):
         classes, positive = options.get("classes"), options.get("positive")
         ColumnOracle(table, self._column, classes, positive, is_pick="pick" in options)
         return super().prepare(table, options)
+
+    def open(self, job: Job) -> None:
+        super().open(job)
+        self._truth.follow(job.goal.state.classes)
 
     def _read(self, table: Table, options: Options) -> None:
         self._truth = ColumnOracle(
