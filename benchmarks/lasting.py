@@ -17,10 +17,17 @@ from benchmarks.pools import POOLS, load
 HELD_OUT = "segment,penbased,satellite,agnews,clinc_intent,humour"
 
 
+def _part(rows, places):
+    return (
+        rows[places] if isinstance(rows, np.ndarray) else rows.iloc[places].reset_index(drop=True)
+    )
+
+
 def measured(name, rows, truth, seed):
     """Questions and true errors, for the second half of the rows unless it is a split."""
     half, target = len(truth) // 2, max(0.05, POOLS[name].target)
-    first, second = rows.iloc[:half], rows.iloc[half:].reset_index(drop=True)
+    order = np.random.default_rng(seed).permutation(len(truth))
+    truth, first, second = truth[order], _part(rows, order[:half]), _part(rows, order[half:])
 
     def label(part, answers, path=None, **options):
         path = path or fresh_job(name)
