@@ -267,6 +267,17 @@ def test_the_labels_that_a_job_changed_are_listed(tmp_path):
     assert sum(int(count) for _, count in pairs) == 5
 
 
+def test_a_recall_job_shows_what_it_has_found(tmp_path):
+    points, truth = blobs(200, classes=4)
+    with Job(points, min_recall=0.9) as job:
+        found = (truth[answer(job, truth == 0, 40)] == 0).sum()
+        report.save(job, tmp_path / "report.html")
+    page = read(tmp_path / "report.html")
+    assert f"positive rows found{found}" in page.text
+    assert f'"{found} rows found in 40 questions"' in (tmp_path / "report.html").read_text("utf-8")
+    assert "Learning curve" not in page.text
+
+
 def test_a_helpers_calls_and_cost_are_stated(tmp_path):
     points, truth = blobs(200)
     result = askless.label(points, truth.item, helper=truth.item, helper_cost=0.01, max_error=0.1)

@@ -460,6 +460,15 @@ def test_the_names_on_the_map_are_legible_and_apart(new_window, tmp_path):
             assert width <= 0 or min(a["bottom"], b["bottom"]) <= max(a["top"], b["top"])
 
 
+def test_a_recall_job_counts_and_draws_its_finds(visit):
+    job = Job(POINTS, classes=[0, 1], min_recall=0.9)
+    found = TRUTH[answer(job, TRUTH, 40)].sum()
+    (page,) = visit(job)
+    expect(page.locator("#estimate strong")).to_have_text(f"{found} found")
+    expect(page.get_by_role("img", name=f"Rows found, from 0 to {found}")).to_be_visible()
+    assert "labels wrong" not in page.inner_text("#estimate")
+
+
 def test_a_pick_hides_its_models_until_the_end(visit):
     truth = np.arange(40) % 2
     votes = {"<b>good</b>": truth, "poor": truth ^ (np.arange(40) < 30)}
