@@ -34,7 +34,9 @@ function curve(points, { what, ceiling, worded, target }) {
 
 const figure = (value, name) => html("div", {}, html("dt", {}, name), html("dd", {}, value));
 
-const likely = (range) => (range ? `Likely ${percent(range[0])} to ${percent(range[1])}. ` : "");
+const rounded = (share, round) => percent(round(share / SMALLEST) * SMALLEST);
+const likely = (range) =>
+  (range ? `Likely ${rounded(range[0], Math.floor)} to ${rounded(range[1], Math.ceil)}. ` : "");
 
 function estimated({ share, range, of, curve: points, target }, isDone) {
   const highest = Math.max(target ?? 0, ...points.map(([, value]) => value));
