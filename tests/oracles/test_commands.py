@@ -171,7 +171,14 @@ def test_an_oracle_that_stops_answering_stops_the_run_and_loses_no_row(script, k
 
 
 def test_rows_that_cannot_be_answered_may_lie_together():
-    result = askless.label(ROWS, lambda row: None if 90 < row < 170 else TRUTH[row], max_error=0)
+    calls = count()
+
+    def oracle(row):
+        next(calls)
+        return None if 90 < row < 170 else TRUTH[row]
+
+    result = askless.label(ROWS, oracle, max_error=0)
+    assert result.questions == next(calls)
     assert (result.source == "skipped").sum() == 79
 
 

@@ -62,16 +62,13 @@ def test_keys(classes, keys, outcome):
     assert [menu.press(key) for key in keys] == [None] * (len(keys) - 1) + [outcome]
 
 
-def _session(folder, *keys, flags=("--classes", "spam,ham", "--name", "Ann"), name=None):
+def _session(folder, *keys, flags=("--classes", "spam,ham", "--name", "Ann"), login="desk"):
     command = ["-m", "askless", "label", "my.csv", "--out", "out.csv", "--opinions", "1", *flags]
     env = os.environ | {"TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1"}
-    env |= {"HOME": str(folder), "XDG_CONFIG_HOME": str(folder)}
+    env |= {"LOGNAME": login}
     child = pexpect.spawn(
         sys.executable, command, cwd=folder, env=env, encoding="utf-8", timeout=90
     )
-    if name:
-        child.expect("Your name")
-        child.sendline(name)
     screen = ""
     for key in keys:
         child.expect(" quit")
@@ -103,8 +100,8 @@ def test_answer_quit_and_resume(tmp_path):
 
 def test_without_declared_classes_letters_always_spell_a_name(tmp_path):
     pd.DataFrame({"x": [1.5, 2.5, 3.5]}).to_csv(tmp_path / "my.csv", index=False)
-    _session(tmp_path, "billing\r", "support\r", "1\r", flags=(), name="Ann  Lee")
-    assert Job(tmp_path / "my.csv", tmp_path / "my.askless").status().people == {"Ann Lee": 3}
+    _session(tmp_path, "billing\r", "support\r", "1\r", flags=(), login="front  desk")
+    assert Job(tmp_path / "my.csv", tmp_path / "my.askless").status().people == {"front desk": 3}
     assert sorted(pd.read_csv(tmp_path / "out.csv").askless_label) == [
         "billing",
         "billing",

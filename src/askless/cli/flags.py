@@ -54,9 +54,7 @@ Slips = Annotated[
     float | None,
     Option(metavar="SHARE", help="In a simulation, give this share of answers a wrong class."),
 ]
-Name = Annotated[
-    str | None, Option("--name", metavar="NAME", help="Yours. Default: asked once, and remembered.")
-]
+Name = Annotated[str | None, Option("--name", metavar="NAME", help="Yours. Default: your login's.")]
 Helper = Annotated[
     str | None,
     Option(

@@ -11,6 +11,8 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+
 from askless.errors import InvalidAnswer, InvalidOption, JobFileError
 from askless.goals.protocol import Goal, Setting
 from askless.goals.registry import goal_for
@@ -26,7 +28,7 @@ from askless.results.status import Status, status
 from askless.schema.labels import as_label
 from askless.schema.options import NAMES, Options
 from askless.schema.questions import SKIPPED, Answer, Disagreement, Label, Question
-from askless.schema.records import Configured, Undone
+from askless.schema.records import Configured, Repeated, Undone
 from askless.store.answers import ASKED, NONE
 from askless.store.resolvers import NO_ANSWER, Entry
 from askless.store.state import State
@@ -330,6 +332,16 @@ class Job:
             self.tell(question, label, by=by)
         else:
             self._state.record(*answering.settled(self._state, self._pool, rows[0], label, by))
+
+    def repeat(self, question: int) -> Question | None:
+        """Poses an answered question anew. None if the budget has no room, or it cannot be."""
+        state, rows = self._state, self._rows_asked(question)
+        standing = state.sheet.standing(rows)
+        if len(rows) == 2 or standing.origin != ASKED or standing.settles or state.room <= 0:
+            return None
+        if not state.sheet.open.intersection(state.sheet.asked_as.get(rows, ())):
+            state.record(Repeated(np.array(rows), ["control"]))
+        return self.question(state.sheet.asked_as[rows][-1])
 
     def answered_by(self, question: int) -> set[str | None]:
         """Who has answered other questions about its row. A repeat is best given to another."""

@@ -189,6 +189,7 @@ class _Session:
         self._job, self._program, self._observer = job, program, observer
         self._view = View.of(job)
         self._labels = self._skips = 0
+        self._has_checked = False
         self._streak: list[int] = []
 
     @contextmanager
@@ -208,6 +209,8 @@ class _Session:
         if questions and self._program.sees_only_cells:
             self._view = View.of(self._job)
         for start in range(0, len(questions), self._program.at_once):
+            if self._job.goal.view().room <= 0 and self._has_checked:  # that took the last question
+                return
             self._put(questions[start : start + self._program.at_once])
             if len(self._streak) >= SUSPECT_SKIPS and not self._program.is_simulation:
                 self._check_still_answering()
@@ -220,21 +223,18 @@ class _Session:
         if rate ** len(streak) > SUSPECT_CHANCE:
             return
         earlier = self._job.history(sys.maxsize, by=self._program.name)
-        controls = [
-            a.question for a in earlier if a.value is not None and len(a.question.rows) == 1
-        ]
-        if not controls:
+        repeats = (self._job.repeat(a.question.id) for a in earlier if a.value is not None)
+        if (control := next(filter(None, repeats), None)) is None:
             check_skips(who, len(streak))
             return
-        replies: list[object] = []
-        self._program.answer(self._view, controls[:1], lambda _, reply, *__: replies.append(reply))
-        if as_label(replies[0]) is None:
+        self._has_checked = True
+        self._put([control])
+        if streak := self._streak:
             raise Retracted(
-                f"{who} has stopped answering: it skipped {len(streak):,} questions in a row, and "
+                f"{who} has stopped answering: it skipped {len(streak) - 1:,} questions in a row, and "
                 "one that it had answered before. Those questions are open again.",
                 set(streak),
             )
-        streak.clear()
 
     def _put(self, questions: list[Question]) -> None:
         """Records answers as they come, except that one with a new class waits for its turn.

@@ -135,7 +135,8 @@ class Proposed:
 class Repeated:
     """Questions about rows that have an answer, numbered on from the last.
 
-    Each reason is "random", which alone measures agreement, or "doubted".
+    Each reason is "random", which alone measures agreement; "doubted"; or "control", which
+    tests whether a program still answers.
     """
 
     rows: Ints
