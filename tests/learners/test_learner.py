@@ -12,7 +12,7 @@ from askless.learners.protocol import Evidence
 from askless.learners.registry import learner_for
 from askless.models.geometry import nearest, squared_distances
 from askless.models.hedge import blend
-from askless.models.kernel import Ridge, laplace
+from askless.models.kernel import CachedKernel, Ridge, laplace
 from askless.pool.pool import Pool
 from askless.schema.options import METHODS, SHAPES, Options
 from askless.schema.questions import ALONE, UNKNOWN
@@ -152,3 +152,21 @@ def test_ridge_matches_scikit_learn():
     reference.fit(laplace(points[:50], points[:50]), targets)
     expected = reference.predict(laplace(points[50:], points[:50]))
     assert ridge.fit(targets).scores(points[50:]) == pytest.approx(expected, abs=1e-4)
+
+
+def test_cached_kernel_scores_do_not_depend_on_what_was_scored_before():
+    points, truth = blobs(400)
+    points, targets = points.astype("f4"), np.eye(3)[truth]
+    used = CachedKernel(points)
+    for rows in (slice(70), slice(1, 150), slice(200)):
+        model = Ridge(points[rows], 0.1).fit(targets[rows])
+        assert np.array_equal(used.scores(model), CachedKernel(points).scores(model))
+        assert used.scores(model) == pytest.approx(model.scores(points), abs=0.01)
+
+
+def test_a_resumed_job_reads_its_graph_from_the_cache(monkeypatch, tmp_path):
+    points, truth = blobs()
+    options = {"certify": False, "path": tmp_path / "job"}
+    askless.label(points, truth.__getitem__, budget=20, **options)
+    monkeypatch.setattr("askless.learners.ensemble.pool_graph.nearest", None)
+    assert askless.label(points, truth.__getitem__, budget=24, **options).questions == 24

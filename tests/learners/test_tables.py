@@ -65,5 +65,5 @@ def test_unlabelled_rows_teach_the_discriminant_two_nested_clouds():
 @pytest.mark.parametrize("columns", [np.zeros((40, 2), "f4"), np.eye(40, dtype="f4")])
 def test_columns_that_tell_nothing_give_finite_scores(columns):
     models = TableModels(columns, 0).fit(columns[:3], np.array([0, 1, 1]), np.full((40, 2), 0.5))
-    assert len(models) == 5
+    assert len(models) == 6
     assert all(np.isfinite(model.scores(columns)).all() for model in models.values())

@@ -26,7 +26,7 @@ class Survey:
     """
 
     def __init__(self, rows: Ints, positions: Ints, inputs: Inputs, cache: Cache) -> None:
-        self.rows = rows
+        self.rows, self.cache = rows, cache
         self._positions, self._inputs = positions, inputs
         sample = inputs.take(positions[rows])
         with single_threaded_libraries():

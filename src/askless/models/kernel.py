@@ -1,6 +1,6 @@
 """Kernel ridge regression on one-hot labels, with a Laplace or a Matérn kernel."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import linalg
@@ -11,6 +11,7 @@ from askless.models.geometry import squared_distances
 
 WIDTH = 1.4  # the typical distance between two points at unit scale
 TERM_WEIGHT = 0.3  # of the n-grams' linear kernel; embeddings tell more than words alone
+BLOCK, CACHED_CELLS = 64, 25_000_000  # training points cached together, and 100 MB in all
 CUSP = 0.01  # nearer to a training point than this, Laplace's kernel has no useful gradient
 
 
@@ -52,7 +53,8 @@ class KernelModel:
     term_weights: Floats | None
     is_matern: bool
 
-    def scores(self, points: Floats, terms: Sparse | None = None) -> Floats:
+    def scores(self, points: Floats) -> Floats:
+        """Without the n-grams' share."""
         scores = np.empty((len(points), self.weights.shape[1]), dtype=np.float32)
         kernel = matern if self.is_matern else laplace
 
@@ -60,9 +62,10 @@ class KernelModel:
             scores[block] = kernel(points[block], self.points) @ self.weights
 
         in_parallel(score, blocks(len(points), 1024))
-        if terms is not None:
-            scores += TERM_WEIGHT * (terms @ self.term_weights)
         return scores
+
+    def term_scores(self, terms: Sparse | None) -> Floats | float:
+        return 0.0 if terms is None else np.asarray(TERM_WEIGHT * (terms @ self.term_weights))
 
     def gradients(self, points: Floats) -> Floats:
         """At each point, that of its best class's lead over the second. Laplace's kernel only."""
@@ -72,6 +75,29 @@ class KernelModel:
         pulls = np.where(gaps > CUSP, values, 0) / np.maximum(gaps, CUSP)
         pulls *= (self.weights[:, ranked[:, 0]] - self.weights[:, ranked[:, 1]]).T
         return np.asarray(pulls @ self.points - pulls.sum(axis=1, keepdims=True) * points)
+
+
+class CachedKernel:
+    """Scores the same points by one Laplace model after another, each with more training points.
+
+    Kernel values are kept for whole blocks of training points, so that a score is the same to the
+    last bit whatever was scored before.
+    """
+
+    def __init__(self, points: Floats) -> None:
+        self._points = points
+        self._blocks: dict[bytes, Floats] = {}
+
+    def scores(self, model: KernelModel) -> Floats:
+        cached = min(len(model.points), CACHED_CELLS // len(self._points)) // BLOCK * BLOCK
+        rest = replace(model, points=model.points[cached:], weights=model.weights[cached:])
+        scores, before, kept = rest.scores(self._points), self._blocks, {}
+        for block in blocks(cached, BLOCK):
+            key = model.points[block].tobytes()
+            kept[key] = before[key] if key in before else laplace(self._points, model.points[block])
+            scores += kept[key] @ model.weights[block]
+        self._blocks = kept
+        return scores
 
 
 class Ridge:

@@ -4,8 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.ensemble import ExtraTreesClassifier
-from sklearn.linear_model import LogisticRegression
 
 from askless.base.arrays import Floats, Ints
 from askless.models.boosting import fit_boosted
@@ -14,9 +12,10 @@ from askless.models.hedge import LEAST_CHANCE, SHARPNESS
 from askless.models.network import fit_network
 
 TREES = 50  # more are no better in a blend
-# Beyond so many classes the additive and boosted models are weak and slow; beyond the second
+# Beyond so many classes the linear and boosted models are weak and slow; beyond the second
 # number, each class has too few rows for a covariance.
 FEW_CLASSES, SOME_CLASSES = 8, 32
+LINEAR_C = 0.3  # a strong penalty, since this model is for the noisiest tables
 UNLABELLED = 1500  # rows of the pool that give scales, and that EM runs on
 
 
@@ -69,6 +68,10 @@ class TableModels:
 
         `guesses` are another model's class probabilities for the pool's first `UNLABELLED` rows.
         """
+        # Imported late, since a saved model needs neither and would take seconds longer to load.
+        from sklearn.ensemble import ExtraTreesClassifier
+        from sklearn.linear_model import LogisticRegression
+
         classes, rng = labels.max() + 1, np.random.default_rng(self._seed)
         targets = np.eye(classes, dtype=np.float32)[labels]
         forest = _fit(ExtraTreesClassifier(TREES, random_state=self._seed), columns, labels)
@@ -81,8 +84,10 @@ class TableModels:
             models["discriminant"] = ColumnModel(gaussians)
         if classes <= FEW_CLASSES:
             models["boosted"] = ColumnModel(fit_boosted(columns, targets, rng))
-            linear = LogisticRegression(tol=1e-3, max_iter=2000)
-            additive = _fit(linear, self._steps(columns), labels)
+            linear = LogisticRegression(C=LINEAR_C, tol=1e-3, max_iter=2000)
+            models["linear"] = ColumnModel(_fit(linear, columns, labels))
+            additive = LogisticRegression(tol=1e-3, max_iter=2000)
+            additive = _fit(additive, self._steps(columns), labels)
             models["additive"] = ColumnModel(additive, steps=self._steps)
         return models
 

@@ -11,10 +11,10 @@ from askless.base.arrays import Floats, Ints, Mask, Sparse
 from askless.learners.ensemble.class_names import PriorMean, zero_shot
 from askless.learners.ensemble.neighbours import Anchored
 from askless.learners.ensemble.pool_graph import PoolGraph
-from askless.models.geometry import SCALE_SAMPLE, leading_axes, reweighed, unit_scale
+from askless.models.geometry import leading_axes, reweighed, unit_scale
 from askless.models.graph import smooth, walk
 from askless.models.hedge import SHARPNESS
-from askless.models.kernel import KernelModel, Ridge, one_hot
+from askless.models.kernel import CachedKernel, KernelModel, Ridge, one_hot
 from askless.models.tables import UNLABELLED, ColumnModel, TableModels
 
 Member = Callable[[Anchored], Floats]
@@ -30,11 +30,11 @@ SMOOTHED_RIDGE, RAW_RIDGE, TEXT_RIDGE = 0.03, 0.1, 0.05
 # The share of a node's features, and of its scores, that diffusion takes from its neighbours.
 FEATURE_DIFFUSION, SCORE_DIFFUSION = 0.8, 0.7
 # Learning the metric reads the whole graph, so it waits until the answers have grown this much.
-FIRST_METRIC, METRIC_GROWTH = 16, 1.25
-# Gradients at so many nodes set the metric. The floor keeps axes that no answer has used yet.
+FIRST_METRIC, METRIC_GROWTH = 16, 1.4
+# Gradients at so many nodes, from as many answers, set the metric. The floor keeps unused axes.
 GRADIENT_SAMPLE, METRIC_POWER, METRIC_FLOOR = 2000, 0.75, 0.18
-# The metric's weakest axes cost time and tell little, but small clusters of text need this many.
-LEAST_AXES, AXES_PER_CLASS = 160, 2
+# The metric's weakest axes cost time and tell little, but small clusters of text need most of them.
+LEAST_AXES, VARIANCE_KEPT = 32, 0.99
 
 
 @dataclass(frozen=True)
@@ -57,14 +57,20 @@ class GraphMember:
 
 @dataclass(frozen=True)
 class KernelMember:
-    """`prior` is the nodes' prior mean, if the `model` was fitted to what that leaves."""
+    """`at_nodes` holds the `model`'s scores of the nodes, without the n-grams' share.
+
+    `prior` is the nodes' prior mean, if the model was fitted to what that leaves.
+    """
 
     model: KernelModel
+    at_nodes: Floats
     prior: Floats | None
 
     def __call__(self, rows: Anchored) -> Floats:
-        scores = self.model.scores(rows.views.points, rows.views.terms)
-        return scores if self.prior is None else scores + rows.anchors @ self.prior
+        views = rows.views
+        dense = rows.anchors @ self.at_nodes if rows.are_nodes else self.model.scores(views.points)
+        scores = dense + self.model.term_scores(views.terms)
+        return np.asarray(scores if self.prior is None else scores + rows.anchors @ self.prior)
 
 
 @dataclass(frozen=True)
@@ -88,6 +94,7 @@ class Members:
     def __init__(self, graph: PoolGraph, seed: int) -> None:
         self.graph = graph
         self.seed = seed
+        self._node_kernel = CachedKernel(graph.nodes.points)
         self._diffusions: dict[bytes, Diffusion] = {}
         self._named: tuple[Mapping[int, str], PriorMean | None] = {}, None
 
@@ -121,12 +128,15 @@ class Members:
 
     def _metric(self, rows: Ints, labels: Ints) -> Floats:
         points = self.graph.nodes.points
-        targets = one_hot(labels, labels.max() + 1)
-        model = Ridge(self.graph.anchor(rows).views.points, SMOOTHED_RIDGE).fit(targets)
+        kept = _stratified(labels, GRADIENT_SAMPLE)
+        ridge = Ridge(self.graph.anchor(rows[kept]).views.points, SMOOTHED_RIDGE)
+        model = ridge.fit(one_hot(labels[kept], labels.max() + 1))
         metric = reweighed(model.gradients(points[:GRADIENT_SAMPLE]), METRIC_POWER, METRIC_FLOOR)
-        if (width := LEAST_AXES + AXES_PER_CLASS * (labels.max() + 1)) < len(metric):
-            return np.asarray(metric @ leading_axes(points[:SCALE_SAMPLE] @ metric, width))
-        return metric
+        sample = points[:GRADIENT_SAMPLE] @ metric
+        axes = leading_axes(sample, len(metric))
+        variances = np.cumsum((sample @ axes).var(axis=0))
+        width = max(LEAST_AXES, 1 + int((variances < VARIANCE_KEPT * variances[-1]).sum()))
+        return np.asarray(metric @ axes[:, :width])
 
     def process(self, rows: Ints, labels: Ints, diffusion: Diffusion) -> Ridge:
         """The Gaussian process on the smoothed features, for the graph model and acquisition."""
@@ -145,7 +155,8 @@ class Members:
             scores += prior
         views = answered.views[kept]
         raw = Ridge(views.points, RAW_RIDGE if views.terms is None else TEXT_RIDGE, views.terms)
-        kernel = KernelMember(raw.fit(residuals), prior)
+        model = raw.fit(residuals)
+        kernel = KernelMember(model, self._node_kernel.scores(model), prior)
         graph = GraphMember(self._propagated(scores, rows, targets, diffusion))
         seen = np.bincount(labels, minlength=targets.shape[1]) > 0
         members: dict[str, Member] = {"graph": graph, "kernel": kernel}

@@ -21,6 +21,7 @@ PRIOR = {
     "all": 0,  # no model, but the log-odds that they gave together
     "network": 1,
     "discriminant": 0.5,
+    "linear": 0.7,
 }
 CONTENDERS = 4
 WIDTH = CONTENDERS * (1 + len(PRIOR))

@@ -19,6 +19,7 @@ class Anchored:
 
     views: Views
     anchors: Sparse
+    are_nodes: bool = False
 
 
 class NeighbourIndex:

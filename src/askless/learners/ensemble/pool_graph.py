@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from xxhash import xxh3_128_digest
 
 from askless.base.arrays import Floats, Ints, blocks
 from askless.base.executor import in_parallel
 from askless.base.progress import track
+from askless.features.cache import Cache
 from askless.features.encode import Views
 from askless.features.sample import Survey
 from askless.learners.ensemble.neighbours import Anchored, NeighbourIndex
@@ -41,7 +43,7 @@ class PoolGraph:
         self.node_of: Ints = node_of_group[pool.feature_groups]
         views = survey.views(survey.rows[first])
         points = views.points
-        self.candidates = _neighbours(points)
+        self.candidates = _neighbours(points, survey.cache)
         # Near neighbours mostly share a class, so the ways in which they differ matter least.
         some, near = points[:METRIC_SAMPLE], self.candidates[:METRIC_SAMPLE]
         order = np.argsort(distances_to(some, points, near), axis=1)[:, :2]
@@ -56,7 +58,8 @@ class PoolGraph:
     def first(self, count: int) -> Anchored:
         """A fair sample of the nodes."""
         views = self.nodes[:count]
-        return Anchored(views, sparse.eye(len(views), len(self), dtype=np.float32, format="csr"))
+        anchors = sparse.eye(len(views), len(self), dtype=np.float32, format="csr")
+        return Anchored(views, anchors, are_nodes=True)
 
     def anchor(self, rows: Ints) -> Anchored:
         """Rows of the pool."""
@@ -65,7 +68,7 @@ class PoolGraph:
         shape = len(rows), len(self)
         anchors = sparse.csr_matrix((np.ones(len(inside), "f4"), (inside, nodes[inside])), shape)
         if len(inside) == len(rows):
-            return Anchored(self.nodes[nodes], anchors)
+            return Anchored(self.nodes[nodes], anchors, are_nodes=True)
         anchored = self.index.attach(self.survey.views(rows))
         outside = sparse.diags((nodes < 0).astype(np.float32))
         return Anchored(anchored.views, anchors + outside @ anchored.anchors)
@@ -96,10 +99,14 @@ def _joined(parts: list[Arrays]) -> Arrays:
     return tuple(map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _neighbours(points: Floats) -> Ints:
-    """Each point's nearest others; a lone point has only itself."""
+def _neighbours(points: Floats, cache: Cache) -> Ints:
+    """Each point's nearest others; a lone point has only itself. Cached, for a quick resume."""
     count = min(CANDIDATES + 1, len(points))
-    parts = np.array_split(points, 1 + len(points) // 4096)
-    found = np.vstack([nearest(part, points, count) for part in track(parts, "Mapping the pool")])
+    key = b"k-NN %d of %d " % (count, len(points)) + xxh3_128_digest(points.tobytes())
+    if (stored := cache.read([key]).get(key)) is None:
+        parts = track(np.array_split(points, 1 + len(points) // 4096), "Mapping the pool")
+        stored = np.vstack([nearest(part, points, count) for part in parts], dtype="<i4").tobytes()
+        cache.write({key: stored})
+    found = np.frombuffer(stored, "<i4").reshape(len(points), count)
     itself_last = np.argsort(found == np.arange(len(points))[:, None], axis=1, kind="stable")
     return np.take_along_axis(found, itself_last[:, : max(1, count - 1)], 1)

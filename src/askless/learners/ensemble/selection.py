@@ -6,7 +6,7 @@ from askless.base.arrays import Floats, Ints
 from askless.models.geometry import squared_distances
 from askless.models.kernel import Ridge
 
-SHORTLIST = 1500  # candidates for a batch; the time is quadratic in them
+SHORTLIST = 1000  # candidates for a batch; the time is quadratic in them
 SEED_TRIALS, LLOYD_STEPS = 12, 8  # of greedy k-means++; more find no better centres
 # An answer helps less with a row that is now predicted to be of another class.
 ACROSS_CLASSES = 0.3
