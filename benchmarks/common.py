@@ -33,8 +33,10 @@ def fresh_job(pool: str) -> Path:
     return path
 
 
-def kept(key: str, run: Callable[[], Any]) -> Any:
-    """What `run` returns, as JSON. It runs only if `CACHE` has nothing under this key."""
+def kept(key: str | None, run: Callable[[], Any]) -> Any:
+    """What `run` returns, as JSON. It runs only if `CACHE` has nothing under this key, if any."""
+    if key is None:
+        return run()
     if not (file := CACHE / f"{key}.json").exists():
         with threadpool_limits(1):
             measured = json.dumps(run())

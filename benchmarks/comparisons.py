@@ -1,11 +1,11 @@
 """Labels alone against labels with noisy comparisons.
 
-python -m benchmarks.comparisons DATA_FOLDER [--settings tweets,humour] [--seeds 4]
+python -m benchmarks.comparisons DATA_FOLDER [--settings tweets,humour] [--seeds 4] [--tag NAME]
 """
 
 import argparse
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from statistics import geometric_mean, median
 
@@ -13,10 +13,11 @@ import numpy as np
 import pandas as pd
 
 import askless
-from benchmarks.common import Curve, fresh_job, next_batch, reached, table
+from benchmarks.common import Curve, fresh_job, kept, next_batch, reached, table
 
 MARKS = (100, 150, 200, 300)  # labels-alone costs at which the others are measured
 HORIZON = 400
+COSTS = ("0.5", "0.2")
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ def run(name: str, folder: Path, arm: str, seed: int) -> Curve:
         options |= {"compare": True, "compare_cost": float(arm)}
     curve: Curve = []
     cost = 0.0
-    path = fresh_job(setting.file)
+    path = fresh_job(name.split("-")[0])
     with askless.Job(frame[["text"]], path, certify=False, seed=seed, **options) as job:
         while cost < HORIZON:
             for question in next_batch(job):
@@ -97,12 +98,30 @@ def first_positive(compare: bool, seed: int) -> int:
     """Questions until one of the 5 highest of 1,500 Gaussian rows in 20 columns is labelled."""
     points = np.random.default_rng(seed).normal(size=(1500, 20))
     scores = points.sum(axis=1) - np.sort(points.sum(axis=1))[-5]
-    with askless.Job(points, certify=False, compare=compare, seed=seed) as job:
+    with askless.Job(points, certify=False, compare=bool(compare), seed=seed) as job:
         while True not in job.status().classes:
             (question,) = job.ask()
             first, *second = question.rows
             job.tell(question.id, scores[first] >= (scores[second[0]] if second else 0))
         return job.status().questions
+
+
+def certified(folder: Path, rows: int, cost: str, seed: int) -> float:
+    """The cost of a default certificate on the first tweets; `cost` is as an arm of `run`."""
+    frame = pd.read_csv(folder / "vader_tweets.csv")[:rows]
+    oracle, spent = Raters(frame, SETTINGS["tweets"], seed), []
+
+    def label(row: int) -> bool:
+        spent.append(1)
+        return oracle.labels[row]
+
+    def compare(a: int, b: int) -> bool:
+        spent.append(float(cost))
+        return oracle.compare(a, b)
+
+    options = {} if cost == "labels" else {"compare": compare, "compare_cost": float(cost)}
+    askless.label(frame[["text"]], label, path=fresh_job("tweets"), seed=seed, **options)
+    return sum(spent)
 
 
 def mean_curve(curves: list[Curve]) -> Curve:
@@ -125,29 +144,35 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="folder that holds the pools' CSV files")
     parser.add_argument("--settings", default=",".join(SETTINGS))
     parser.add_argument("--seeds", type=int, default=4)
-    parser.add_argument("--workers", type=int, default=2)
+    parser.add_argument("--tag", help="keep the runs under this name, and reuse those found")
     args = parser.parse_args()
 
-    def row(name: str, workers: ProcessPoolExecutor) -> list[str]:
-        arms = ["labels", "1", "0.5"] + ["votes"] * (name == "humour")
-        runs = [
-            [workers.submit(run, name, args.folder, a, s) for s in range(args.seeds)] for a in arms
-        ]
-        alone, *others = (mean_curve([future.result() for future in arm]) for arm in runs)
+    def runs(key: str, work: partial, seeds: int = args.seeds) -> list:
+        return [kept(args.tag and f"{args.tag}/{key}-{s}", partial(work, s)) for s in range(seeds)]
+
+    def row(name: str) -> list[str]:
+        arms = ["labels", *COSTS] + ["votes"] * (name == "humour")
+        alone, *others = (
+            mean_curve(runs(f"compare-{name}-{arm}", partial(run, name, args.folder, arm)))
+            for arm in arms
+        )
         savings = [saving(alone, other) for other in others]
         return [name, f"{dict(alone)[300]:.1%}", *savings, *[""] * (3 - len(savings))]
 
-    with ProcessPoolExecutor(args.workers) as workers:
-        table(
-            "Times cheaper than labels alone (and the error at a cost of 300)",
-            "Setting | Labels alone | Comparisons at cost 1 | At cost ½ | Real votes, imported",
-            (row(name, workers) for name in args.settings.split(",")),
-        )
-        counts = [median(workers.map(first_positive, [c] * 9, range(9))) for c in (False, True)]
+    def costs(rows: int) -> list[float]:
+        works = {arm: partial(certified, args.folder, rows, arm) for arm in ("labels", *COSTS)}
+        return [rows, *(np.mean(runs(f"compare-{rows}-{a}", w)) for a, w in works.items())]
+
+    arms = "Labels alone | Comparisons at cost ½ | At cost ⅕"
+    table("Cost of a certificate", f"Tweets | {arms}", map(costs, (200, 1000)))
+    table(
+        "Times cheaper than labels alone (and the error at a cost of 300)",
+        f"Setting | {arms} | Real votes, imported",
+        map(row, args.settings.split(",")),
+    )
+    alone, compared = (median(runs(f"first-{c}", partial(first_positive, c), 9)) for c in (0, 1))
     print(
-        "\nQuestions to the first positive: {} by labels alone, {} with comparisons.".format(
-            *counts
-        )
+        f"\nQuestions to the first positive: {alone} by labels alone, {compared} with comparisons."
     )
 
 

@@ -148,10 +148,10 @@ def main() -> None:
     args = parser.parse_args()
 
     def runs(kind: str, run: Callable[..., Any], name: str) -> list:
-        seeds = {seed: partial(run, name, args.folder, seed) for seed in range(args.seeds)}
-        if args.tag is None:
-            return [work() for work in seeds.values()]
-        return [kept(f"{args.tag}/{kind}-{name}-{seed}", work) for seed, work in seeds.items()]
+        return [
+            kept(args.tag and f"{args.tag}/{kind}-{name}-{s}", partial(run, name, args.folder, s))
+            for s in range(args.seeds)
+        ]
 
     halves = {"tuning": list(TUNING), "held-out": list(HELD_OUT)}
     for chosen in [args.pools] if args.pools else halves:

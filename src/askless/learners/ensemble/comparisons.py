@@ -10,15 +10,20 @@ from askless.base.arrays import Floats, Ints, Mask
 from askless.learners.ensemble import selection
 from askless.learners.ensemble.neighbours import Anchored
 from askless.learners.ensemble.pool_graph import PoolGraph
-from askless.learners.protocol import Evidence
+from askless.learners.protocol import Belief, Evidence
 from askless.models.hedge import SHARPNESS
 from askless.models.ranking import Utility, fit_ranking, worthwhile_pairs
+from askless.schema.options import Options
 from askless.schema.questions import SKIPPED
 
 SHORTLIST = 300  # rows among which pairs are chosen; the time is cubic in them
 # A label also settles its own row and teaches every model, so a comparison must beat it by this.
-LABEL_PREMIUM = 1.5
-MOST_COMPARED = 0.7  # of a batch's cost; only labels say where the classes part
+# At 1.5, comparisons at half a label's cost only broke even, and lost on a rare class.
+LABEL_PREMIUM = 2.5
+MOST_OF_BATCH = 0.7  # of its cost; only labels say where the classes part
+# All comparisons together cost at most this share of labelling every row, in case they mislead.
+MOST_OF_POOL = 0.05
+USUAL_TARGET = 0.05  # the error that a job is taken to aim for, unless it names one
 
 
 @dataclass(frozen=True)
@@ -57,12 +62,19 @@ class Comparisons:
         return RankingMember(self._ranking.utility, signs)
 
     def pairs(
-        self, rows: Ints, budget: int, cost: float, rng: np.random.Generator
+        self, rows: Ints, belief: Belief, count: int, options: Options, rng: np.random.Generator
     ) -> list[tuple[int, int]]:
-        """The comparisons among doubtful `rows` that are worth more than labels."""
+        """The comparisons among doubtful `rows` that are worth more than labels.
+
+        `count` is the batch's size in labels, and `belief` is about the rows that are left.
+        """
+        cost, asked = options.compare_cost, self._evidence.comparisons
+        most = min(MOST_OF_BATCH * count, MOST_OF_POOL * len(self._graph.pool) - cost * len(asked))
+        if most < cost or (self._evidence.seeking and self._has_both_classes):
+            return []
         doubt = expit(-np.abs(self.log_odds(self._graph.anchor(rows))))
         rows = rows[selection.shortlist(doubt**2, SHORTLIST, rng)[0]]
-        views, asked = self._graph.anchor(rows).views, self._evidence.comparisons
+        views = self._graph.anchor(rows).views
         barred = np.eye(len(rows), dtype=bool)
         place = {row: at for at, row in enumerate(rows.tolist())}
         for left, right, _ in asked[np.isin(asked[:, :2], rows).all(axis=1)].tolist():
@@ -70,11 +82,26 @@ class Comparisons:
         answered = (1 + (asked[:, 2] != SKIPPED).sum()) / (1 + len(asked))
         scores = self._ranking.utility.scores(views.points, views.terms)
         covariance = self._ranking.score_covariance(views.points)
-        price = LABEL_PREMIUM * cost / answered
-        if len(np.unique(labels := self._evidence.labels)) == 1:
-            # After n labels of one class, the next is all but known, whatever the model hopes.
-            price *= min(1, 4 / (len(labels) + 2))
-        most = min(int(MOST_COMPARED * budget / cost), len(rows) // 2)
-        pairs = worthwhile_pairs(self._ranking.slope, scores, covariance, barred, price, most)
+        price = cost * self._premium(belief, options) / answered
+        limit = min(int(most / cost), len(rows) // 2)
+        pairs = worthwhile_pairs(self._ranking.slope, scores, covariance, barred, price, limit)
         # Which row comes first must say nothing of which we expect to win.
         return [(a, b) for a, b in (rng.permutation(rows[list(pair)]).tolist() for pair in pairs)]
+
+    @property
+    def _has_both_classes(self) -> bool:
+        return len(np.unique(self._evidence.labels)) > 1
+
+    def _premium(self, belief: Belief, options: Options) -> float:
+        """How many times as much as a label a comparison of the same cost must teach."""
+        labels = len(self._evidence.labels)
+        if not self._has_both_classes:
+            # After n labels of one class, the next is all but known, whatever the model hopes.
+            return LABEL_PREMIUM * min(1, 2 / (labels + 2))
+        if not options.certify or options.budget is not None:
+            return LABEL_PREMIUM
+        # A certificate needs the labels of the doubtful rows anyway. They will teach for free most
+        # of what a comparison would teach now.
+        errors = np.cumsum(np.sort(belief.doubt)) / len(belief.doubt)
+        needed = (errors > (options.max_error or USUAL_TARGET)).mean() * len(self._graph.pool)
+        return float(LABEL_PREMIUM * (1 + needed / labels))

@@ -192,9 +192,7 @@ class EnsembleFit:
         if self._comparisons is not None and options.compare:
             # Its own draws, so that a run which asks no comparison is the run without them.
             draws = stream(options.seed, "compare", len(evidence.log))
-            pairs = self._comparisons.pairs(
-                acquisition.distinct, count, options.compare_cost, draws
-            )
+            pairs = self._comparisons.pairs(acquisition.distinct, belief, count, options, draws)
             count = max(1, count - round(len(pairs) * options.compare_cost))
         if len(self._seen) < 2:
             chosen = acquisition.search(count)
