@@ -1,7 +1,7 @@
 """Counts questions: until a pool is good, and until it is certified, for askless and its peers.
 
 python -m benchmarks.questions DATA_FOLDER [--pools tuning|held-out|digits,letter] [--seeds 3]
-    [--parts good,certified,names] [--tag NAME]
+    [--parts good,certified,names,screening] [--tag NAME]
 
 Runs are kept in `common.CACHE`: the peers' for good, and askless's under the tag if there is one.
 """
@@ -18,15 +18,16 @@ import numpy as np
 import askless
 from benchmarks import peers
 from benchmarks.common import Curve, fresh_job, kept, next_batch, reached, table
-from benchmarks.pools import HELD_OUT, POOLS, TUNING, load, peer_features
+from benchmarks.pools import HELD_OUT, POOLS, REVIEWS, TUNING, load, peer_features
 
 # A pool is good at the errors that its best peer has after asking about these shares of it.
 SHARES = (0.02, 0.10)
 # Below this, a level would be decided by a handful of rows.
 LEAST_LEVEL = 0.002
-PEER_SEEDS = 3
+PEER_SEEDS = 2
 # A run is cut off at this many times the peer's questions, and counts as if it had ended there.
 PATIENCE = 2
+NAMED = ("banking77", "clinc_domain", "tweets", "agnews", "clinc_intent", "misinfo")
 
 
 def run_peers(name: str, folder: Path, seed: int) -> dict:
@@ -78,12 +79,15 @@ def levels(name: str, folder: Path) -> list[tuple[float, float, str]]:
     return found
 
 
-def run_good(name: str, folder: Path, seed: int, **options: Any) -> Curve:
-    """The true error of askless's labels after each batch, until it is well past the last level."""
-    rows, truth = load(POOLS[name], folder)
+def run_good(name: str, folder: Path, seed: int) -> Curve:
+    return _curve(name, folder, *load(POOLS[name], folder), seed=seed)
+
+
+def _curve(name: str, folder: Path, rows: Any, truth: np.ndarray, **options: Any) -> Curve:
+    """The true error of askless's labels after each batch, until it is past the last level."""
     level, peer, _ = levels(name, folder)[-1]
     curve: Curve = []
-    with askless.Job(rows, fresh_job(name), certify=False, seed=seed, **options) as job:
+    with askless.Job(rows, fresh_job(name), certify=False, **options) as job:
         while not curve or (curve[-1][1] > 0.95 * level and curve[-1][0] < PATIENCE * peer):
             for question in next_batch(job):
                 job.tell(question.id, truth[question.rows[0]])
@@ -98,6 +102,26 @@ def run_certified(name: str, folder: Path, seed: int) -> dict:
         rows, truth.__getitem__, path=fresh_job(name), max_error=POOLS[name].target, seed=seed
     )
     return {"questions": result.questions, "error": float(np.mean(result.labels != truth))}
+
+
+def run_named(name: str, folder: Path, seed: int, shift: int) -> Curve:
+    """With the classes declared. A `shift` gives each class another's name."""
+    rows, truth = load(POOLS[name], folder)
+    names, codes = np.unique(truth, return_inverse=True)
+    names = np.roll(["negative", "positive"] if truth.dtype == bool else names, shift)
+    return _curve(name, folder, rows, names[codes], seed=seed, classes=sorted(names.tolist()))
+
+
+def run_screening(name: str, folder: Path, seed: int) -> int:
+    """Questions until 95% of the relevant abstracts have been asked about."""
+    rows, truth = load(REVIEWS[name], folder)
+    found: list[bool] = []
+    with askless.Job(rows, fresh_job(name), min_recall=0.95, certify=False, seed=seed) as job:
+        while sum(found) < 0.95 * truth.sum():
+            (question,) = job.ask()
+            found.append(truth[question.rows[0]])
+            job.tell(question.id, found[-1])
+    return len(found)
 
 
 def questions_to(curves: list[Curve], level: float) -> float:
@@ -135,7 +159,28 @@ def report_certified(names: list[str], folder: Path, runs: Callable[..., list]) 
     print(f"\nGeometric mean {geometric_mean(ratios):.2f}×, lowest {min(ratios):.2f}×.")
 
 
-REPORTS = {"good": report_good, "certified": report_certified}
+def report_names(names: list[str], folder: Path, runs: Callable[..., list]) -> None:
+    rows = []
+    for name in (name for name in names if name in NAMED):
+        arms = [runs("good", run_good, name)]
+        arms += [runs(f"named{s}", partial(run_named, shift=s), name) for s in (0, 1)]
+        for level, _, _ in levels(name, folder):
+            rows.append((name, f"{level:.1%}", *(questions_to(arm, level) for arm in arms)))
+    table("Questions with names", "Pool | Error | No names | Names | Misleading names", rows)
+
+
+def report_screening(_: list[str], folder: Path, runs: Callable[..., list]) -> None:
+    counts = {name: runs("screening", run_screening, name) for name in REVIEWS}
+    rows = [(name, median(each), min(each), max(each)) for name, each in counts.items()]
+    table("Questions to 95% recall", "Review | Median | Least | Most", rows)
+
+
+REPORTS = {
+    "good": report_good,
+    "certified": report_certified,
+    "names": report_names,
+    "screening": report_screening,
+}
 
 
 def main() -> None:

@@ -5,6 +5,11 @@ import pandas as pd
 import pytest
 
 import askless
+from askless.learners.ensemble.learner import Ensemble
+from askless.learners.protocol import Evidence
+from askless.pool.pool import Pool
+from askless.schema.options import Options
+from askless.tables.loading import load
 from tests.helpers import error
 
 TOPICS = [
@@ -41,3 +46,11 @@ def test_misleading_names_are_dropped_after_the_first_batch():
     named, unnamed = _label(TEXTS, shifted, classes=TOPICS), _label(TEXTS, shifted)
     assert error(named, shifted) == pytest.approx(error(unnamed, shifted), abs=0.02)
     assert set(named.labels) == set(named.labels[named.source == "asked"])
+
+
+def test_names_alone_give_labels_but_no_confidence():
+    pool, options = Pool(load(TEXTS), Options(text_model="none")), Options()
+    evidence = Evidence(np.zeros((0, 3), int), names=dict(enumerate(TOPICS)))
+    belief = Ensemble(pool, options).fit(evidence).judge(np.arange(500))
+    assert np.mean(np.array(TOPICS)[belief.labels] != TRUTH) < 0.1
+    assert belief.doubt.min() > 0.3

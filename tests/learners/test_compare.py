@@ -166,3 +166,10 @@ def test_votes_that_only_a_constant_score_would_fit_refute_the_halfspace():
     truth = np.arange(60) >= 30
     result = askless.label(np.arange(60.0), truth.__getitem__, votes=[(50, 10), (20, 40)], **EXACT)
     assert (error(result, truth), bool(result.contradiction), result.rule) == (0, True, None)
+
+
+def test_comparisons_add_little_where_a_certificate_needs_most_labels_anyway():
+    scores = HIDDEN[:200] + np.random.default_rng(0).normal(size=200)
+    oracle, compare = _counting(scores, calls := [])
+    askless.label(POINTS[:200], oracle, compare=compare, compare_cost=0.4)
+    assert sum(len(call) == 2 for call in calls) <= 5 < 120 < len(calls)

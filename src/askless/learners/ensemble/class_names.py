@@ -23,6 +23,7 @@ DIFFUSION = 0.8  # the share of a row's scores that comes from its neighbours
 # answers, since later questions seek out the rows on which the names fail.
 PRIOR_WEIGHT, ANSWERS, RIDGE = 1.0, 200, 0.05
 LEAST_COEFFICIENT, MOST_COEFFICIENT = 0.25, 2.0
+UNTESTED = 0.1  # before any answer the names give labels, but no confidence in them
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,8 @@ class PriorMean:
         )
         if coefficient < LEAST_COEFFICIENT:
             return None
-        return PriorMean(classes, scores * np.float32(min(coefficient, MOST_COEFFICIENT)))
+        coefficient = min(coefficient, MOST_COEFFICIENT) if len(rows) else UNTESTED
+        return PriorMean(classes, scores * np.float32(coefficient))
 
 
 def zero_shot(graph: PoolGraph, names: Mapping[int, str]) -> PriorMean | None:

@@ -17,9 +17,11 @@ from askless.schema.options import Options
 from askless.schema.questions import SKIPPED
 
 SHORTLIST = 300  # rows among which pairs are chosen; the time is cubic in them
-# A label also settles its own row and teaches every model, so a comparison must beat it by this.
+# A label teaches every model and not only the ranking, so a comparison must beat it by this.
 # At 1.5, comparisons at half a label's cost only broke even, and lost on a rare class.
 LABEL_PREMIUM = 2.5
+# A label also settles its own row. In a pool of this size, that is worth as much as all it teaches.
+SMALL_POOL = 300
 MOST_OF_BATCH = 0.7  # of its cost; only labels say where the classes part
 # All comparisons together cost at most this share of labelling every row, in case they mislead.
 MOST_OF_POOL = 0.05
@@ -98,10 +100,11 @@ class Comparisons:
         if not self._has_both_classes:
             # After n labels of one class, the next is all but known, whatever the model hopes.
             return LABEL_PREMIUM * min(1, 2 / (labels + 2))
+        premium = LABEL_PREMIUM * (1 + SMALL_POOL / len(self._graph.pool))
         if not options.certify or options.budget is not None:
-            return LABEL_PREMIUM
+            return premium
         # A certificate needs the labels of the doubtful rows anyway. They will teach for free most
         # of what a comparison would teach now.
         errors = np.cumsum(np.sort(belief.doubt)) / len(belief.doubt)
         needed = (errors > (options.max_error or USUAL_TARGET)).mean() * len(self._graph.pool)
-        return float(LABEL_PREMIUM * (1 + needed / labels))
+        return float(premium * (1 + needed / labels))

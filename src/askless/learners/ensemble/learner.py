@@ -18,10 +18,11 @@ from askless.learners.ensemble import memos, temperature
 from askless.learners.ensemble.acquisition import Acquisition
 from askless.learners.ensemble.boundary import Boundary
 from askless.learners.ensemble.comparisons import Comparisons
-from askless.learners.ensemble.members import Fitter, Members
+from askless.learners.ensemble.members import KERNEL_ROWS, Fitter, Member, Members, stratified
 from askless.learners.ensemble.neighbours import Anchored
 from askless.learners.ensemble.pool_graph import PoolGraph
 from askless.learners.ensemble.predictor import Blend, EnsemblePredictor, OneClass, Prediction
+from askless.learners.ensemble.screening import fit_screening, has_documents
 from askless.learners.ensemble.supplied import TRIAL_ROWS
 from askless.learners.protocol import Belief, Contenders, Evidence, Proposal
 from askless.models.hedge import SHARPNESS
@@ -87,12 +88,14 @@ class EnsembleFit:
 
     def __init__(self, learner: Ensemble, evidence: Evidence, conflict: Sequence[int]) -> None:
         self.conflict = conflict
-        rows, supplied = evidence.rows, learner.supplied
-        members = learner.members(len(rows))
+        rows, members = evidence.rows, learner.members(len(evidence.rows))
         self._learner, self._evidence, self._graph = learner, evidence, members.graph
         self._seen = np.unique(evidence.labels)
-        prior = None if supplied else members.prior(evidence.names, rows, evidence.labels)
-        self._classes = self._seen if prior is None else prior.classes
+        is_pair = len(self._seen) == 2 and evidence.positive in self._seen
+        is_screening = evidence.seeking and is_pair and has_documents(self._graph)
+        is_default = learner.supplied is None and not is_screening
+        self._prior = members.prior(evidence.names, rows, evidence.labels) if is_default else None
+        self._classes = self._seen if self._prior is None else self._prior.classes
         self._is_positive = self._classes == evidence.positive
         self._diffusion = members.diffusion(rows, evidence.labels)
         self._judged: tuple[Ints, Belief, Floats] | None = None
@@ -104,10 +107,15 @@ class EnsembleFit:
             return
         labels, boundary = np.searchsorted(self._classes, evidence.labels), None
         self._process = members.process(rows, labels, self._diffusion)
-        if supplied is not None:
-            models = {"supplied": supplied(self._graph.anchor(rows), labels, members.seed)}
+        models: dict[str, Member]
+        if learner.supplied is not None:
+            models = {"supplied": learner.supplied(self._graph.anchor(rows), labels, members.seed)}
+        elif is_screening:
+            kept = stratified(labels, KERNEL_ROWS)
+            views, positive = self._graph.anchor(rows[kept]).views, self._is_positive[labels[kept]]
+            models = {"screening": fit_screening(views, positive, self._is_positive)}
         else:
-            mean = None if prior is None else prior.scores
+            mean = None if self._prior is None else self._prior.scores
             models = members.fit(rows, labels, self._diffusion, self._process, mean)
             if len(self._classes) == len(self._seen) == 2:
                 boundary = Boundary.fit(self._graph.anchor(rows), labels)
@@ -116,8 +124,7 @@ class EnsembleFit:
         weights = memos.weigh(list(models), evidence)
         lead = memos.lead("localised", weights, evidence) if boundary else 0.0
         self._blend = Blend(self._classes, self._is_positive, models, weights, boundary, lead)
-        self._has_prior = prior is not None
-        if supplied is None:
+        if is_default:
             self._blend = replace(self._blend, slope=self._slope())
 
     def _slope(self) -> float:
@@ -201,7 +208,7 @@ class EnsembleFit:
         blend = self._blend
         locality = sum(blend.weights.get(name, 0) for name in ("graph", "kernel", "supplied"))
         leader = blend.boundary if blend.lead and advised is None else None
-        chosen = acquisition.learn(count, self._process, locality, leader, self._has_prior)
+        chosen = acquisition.learn(count, self._process, locality, leader, self._prior is not None)
         return Proposal(chosen, self.memos(chosen), pairs)
 
     @numerical

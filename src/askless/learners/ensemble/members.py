@@ -128,7 +128,7 @@ class Members:
 
     def _metric(self, rows: Ints, labels: Ints) -> Floats:
         points = self.graph.nodes.points
-        kept = _stratified(labels, GRADIENT_SAMPLE)
+        kept = stratified(labels, GRADIENT_SAMPLE)
         ridge = Ridge(self.graph.anchor(rows[kept]).views.points, SMOOTHED_RIDGE)
         model = ridge.fit(one_hot(labels[kept], labels.max() + 1))
         metric = reweighed(model.gradients(points[:GRADIENT_SAMPLE]), METRIC_POWER, METRIC_FLOOR)
@@ -140,14 +140,14 @@ class Members:
 
     def process(self, rows: Ints, labels: Ints, diffusion: Diffusion) -> Ridge:
         """The Gaussian process on the smoothed features, for the graph model and acquisition."""
-        anchors = self.graph.anchor(rows[_stratified(labels, KERNEL_ROWS)]).anchors
+        anchors = self.graph.anchor(rows[stratified(labels, KERNEL_ROWS)]).anchors
         return Ridge(anchors @ diffusion.points, SMOOTHED_RIDGE, is_matern=True)
 
     def fit(
         self, rows: Ints, labels: Ints, diffusion: Diffusion, process: Ridge, prior: Floats | None
     ) -> dict[str, Member]:
         """`labels` count from 0. Only classes that the `prior` mean covers may be missing."""
-        answered, kept = self.graph.anchor(rows), _stratified(labels, KERNEL_ROWS)
+        answered, kept = self.graph.anchor(rows), stratified(labels, KERNEL_ROWS)
         targets = one_hot(labels, labels.max() + 1 if prior is None else prior.shape[1])
         residuals = (targets if prior is None else targets - answered.anchors @ prior)[kept]
         scores = process.fit(residuals).scores(diffusion.points)
@@ -167,7 +167,7 @@ class Members:
             and 1 < seen.sum() ** 2 <= TREE_CELLS / 2
         ):
             labels = (np.cumsum(seen) - 1)[labels]
-            kept = _stratified(labels, min(TABLE_ROWS, TREE_CELLS // seen.sum()))
+            kept = stratified(labels, min(TABLE_ROWS, TREE_CELLS // seen.sum()))
             guesses = softmax(SHARPNESS * kernel(self.graph.first(UNLABELLED))[:, seen], axis=1)
             tables = self._tables.fit(answered.views.columns[kept], labels[kept], guesses)
             members |= {name: ColumnMember(model, seen) for name, model in tables.items()}
@@ -189,7 +189,7 @@ class Members:
         return TableModels(self.graph.nodes.columns, self.seed)
 
 
-def _stratified(labels: Ints, limit: int) -> Ints:
+def stratified(labels: Ints, limit: int) -> Ints:
     """At most `limit` indices, evenly spaced in time, with the first few of every class."""
     if len(labels) <= limit:
         return np.arange(len(labels))

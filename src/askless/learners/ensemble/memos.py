@@ -22,6 +22,7 @@ PRIOR = {
     "network": 1,
     "discriminant": 0.5,
     "linear": 0.7,
+    "screening": 4,
 }
 CONTENDERS = 4
 WIDTH = CONTENDERS * (1 + len(PRIOR))
