@@ -7,6 +7,7 @@ from scipy.special import expit
 
 from askless.base.arrays import Floats, Ints
 from askless.forecast.snapshot import Snapshot
+from askless.goals.labelling.estimates import LEAST_CHECKED
 from askless.pool.pool import Pool
 from askless.saved.model import Model
 from askless.schema.classes import Classes
@@ -15,8 +16,6 @@ from askless.schema.records import Posed
 
 #: Where the calibration curve is tabulated: evenly in log-odds, as it is fitted.
 DOUBTS = expit(np.linspace(-12, 12, 193))
-#: Until this many forecasts have met their answers, an estimate of the error would be a guess.
-LEAST_CHECKED = 20
 
 
 def model_of(
