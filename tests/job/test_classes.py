@@ -172,15 +172,33 @@ def test_a_class_that_comes_with_a_split_but_is_no_part_of_it_reopens_the_other_
     assert error(result, FINE) <= 0.1
 
 
-def test_undo_after_a_split_cannot_bring_the_class_back():
+def test_in_the_middle_of_a_split_there_is_no_undo_and_no_model():
     job = Job(POINTS)
     first, second = job.ask(2)
     job.tell(second.id, "a")
     job.tell(first.id, "a")
     job.tell(first.id, "b")
     job.split("a")
-    assert job.undo()
-    assert "a" not in job.result().labels
+    with pytest.raises(InvalidAnswer, match="before a split"):
+        job.undo()
+    with pytest.raises(askless.ModelError, match="middle of a split"):
+        job.result().predict(POINTS)
+    assert "A split is unfinished" in str(job.status())
+
+
+@pytest.mark.parametrize("renames", [{"a": "b"}, {"a": "ab", "b": "ab"}])
+def test_a_merged_class_can_be_split_back(path, renames):
+    options = {"classes": list("abcdef"), "max_error": 0.1}
+    with Job(POINTS, path, **options) as job:
+        answer(job, FINE, limit=40)
+        for old, new in renames.items():
+            job.rename(old, new)
+    with pytest.raises(InvalidOption, match="'a' and 'b', which have become the one class"):
+        Job(POINTS, start_from=path, **options)
+    with Job(POINTS, path, **options) as job:
+        job.split(new)
+        assert set(job.status().classes) == set("abcdef")
+    assert error(askless.label(POINTS, FINE.__getitem__, path=path, **options), FINE) <= 0.1
 
 
 def test_votes_under_a_new_name_outlast_undoing_it():

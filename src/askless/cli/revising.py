@@ -41,6 +41,16 @@ def change_classes(
             _print_classes(status(state), as_json)
         return
 
+    if passed_on := next(
+        (new for old, new in renames.items() if new != old and new in renames), None
+    ):
+        raise InvalidOption(
+            f"{passed_on!r} is both an old and a new name, which would merge classes. Rename one "
+            "at a time; to swap two, go through a spare name."
+        )
+
+    merges: dict[str, str] = {}
+
     def change(job: Job) -> int:
         """Returns the questions that the splits are likely to add."""
         if undo and not job.undo(by=SIGNATURE):
@@ -48,7 +58,10 @@ def change_classes(
                 "There is no --rename to take back. To take back a split, merge its parts."
             )
         for old, new in renames.items():
+            before = len(job.classes)
             job.rename(old, new, by=SIGNATURE)
+            if len(job.classes) < before:
+                merges[old] = new
         cost = sum(map(job.split_cost, splits))
         for label in splits:
             job.split(label)
@@ -65,6 +78,8 @@ def change_classes(
     with reporting(), reopened(path, data) as job:
         change(job)
         _print_classes(job.status(), as_json)
+    for old, new in merges.items():
+        say(f"{new!r} was a class already, so {old!r} is merged into it.")
     if splits:
         say("Run your label command again, with the new classes in place of the split one.")
     elif renames:

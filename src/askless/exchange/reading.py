@@ -190,10 +190,17 @@ class Review:
         has = repr(earlier) if len(new.question.rows) == 1 else "the opposite"
         conflict = f"{reply.place} says {reply.text!r:.80}, but the job has {has}"
         if own is not None and not self._correct:
-            self._refuse(receipt.conflicting, f"{conflict}. With --correct the file wins.")
+            self._refuse(
+                receipt.conflicting,
+                f"{conflict} from {new.by}. If this file is another person's, name them with --by. "
+                "With --correct the file wins.",
+            )
             return False
         if differs:
-            receipt.conflicting.append(f"{conflict}. Both are kept. With --correct the file wins.")
+            whose = f" from {standing.by}" if standing.by else ""
+            receipt.conflicting.append(
+                f"{conflict}{whose}. Both are kept. With --correct the file wins."
+            )
         receipt.second += 1
         return True
 

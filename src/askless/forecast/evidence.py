@@ -63,7 +63,7 @@ def stale_answers(state: State) -> tuple[Ints, Ints]:
 
 def divided_classes(state: State) -> list[int]:
     """Those that were split, or have lost rows to a class that was added later."""
-    divided = set(state.retired)
+    divided = set(state.divided)
     for row in np.flatnonzero(np.isin(state.answers, state.added)).tolist():
         divided.add(state.stale.get(row, state.sheet.expected((row,))))
     return sorted(state.classes.merged.get(code, code) for code in divided)

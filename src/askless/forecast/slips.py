@@ -26,6 +26,7 @@ RIVALS = 3
 # A label with less doubt than this is a confident one. Its errors are notable once they are this
 # unlikely under twice its doubt and a floor.
 CONFIDENT, FLOOR, NOTABLE = 0.05, 0.01, 0.005
+SETTLED = 30  # a doubt that rests on fewer answers means little
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ def _forecast_of(posed: Posed, answers: Ints, state: State, classes: int) -> Flo
 
 def contradicted(state: State) -> tuple[Ints, int]:
     """The confident labels that answers have contradicted, if notably many; and all those asked."""
-    posed = state.posed
+    posed = [batch for batch in state.posed if batch.seen >= SETTLED]
     rows, labels, doubt = (
         np.concatenate([np.zeros(0, int), *(getattr(batch, name) for batch in posed)])
         for name in ("rows", "labels", "doubt")

@@ -189,6 +189,8 @@ class Job:
             if read_only:
                 self._state.detach()
             request = Request(votes, same_task, retry_skipped, read_only)
+            if not isinstance(start_from, str | os.PathLike | None):
+                raise InvalidOption("start_from takes a job file: give the earlier job a path.")
             earlier = None if start_from is None else Path(start_from)
             opening = Opening(self._state, goal, data, given, model, scheduler, request, earlier)
             self.goal = opening.goal()
@@ -456,7 +458,7 @@ class Job:
         questions = self._state.sheet.questions
         if not isinstance(question, Integral) or not 1 <= int(question) <= len(questions):
             raise InvalidAnswer(
-                f"This job has no question {question!r}. Use the id of one from ask()."
+                f"This job has no question {question!r}. Its ids are 1 to {len(questions):,}."
             )
         return questions[int(question) - 1]
 

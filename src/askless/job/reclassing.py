@@ -24,8 +24,8 @@ def renamed(state: State, old: object, new: object, by: str | None) -> Iterator[
     if same_class(present, name):
         return
     _check_is_current(state, code, old)
-    if state.classes.planned(present, name).into in state.retired:
-        raise InvalidOption(f"The class {name!r} was split. Choose another name.")
+    if (into := state.classes.planned(present, name).into) in state.retired:
+        raise InvalidOption(f"The class {state.classes.labels[into]!r} was split, and is retired.")
     yield Renamed(present, name, by)
 
 
@@ -65,6 +65,11 @@ def orphaned(state: State) -> tuple[Label, Label] | None:
 
 def check_undo(state: State, place: int) -> None:
     """An answer that was given under a merged class could be of either part."""
+    if state.undoable[place].is_final:
+        raise InvalidAnswer(
+            "What came before a split or a new class cannot be taken back. Correct the answer, or "
+            "merge the parts."
+        )
     if (rename := state.undoable[place].rename) is None:
         return
     later, current = state.undoable[place + 1 :], state.classes.merged

@@ -11,8 +11,9 @@ import numpy as np
 
 from askless.base.text import some
 from askless.errors import InvalidOption
+from askless.schema.labels import same_class
 from askless.schema.options import PEOPLE, Options
-from askless.schema.questions import ALONE
+from askless.schema.questions import ALONE, Label
 from askless.schema.records import Record, Reopened
 from askless.store.answers import ASKED
 from askless.store.state import State
@@ -35,6 +36,7 @@ def with_task(state: State, options: Options, shown: list[str]) -> Options:
 
 def check_task(state: State, options: Options, *, same_task: bool) -> Iterator[Record]:
     """Refuses another task, and reopens the answers if there is a class that they could not be."""
+    _refuse_merged_classes(state, options)
     if not (state.undoable or state.stale):
         return
     _refuse_dropped_classes(state, options)
@@ -42,7 +44,7 @@ def check_task(state: State, options: Options, *, same_task: bool) -> Iterator[R
         return
     # A split is the user's word that the task changes in that class alone.
     is_just_split = (
-        state.retired and state.task_began and state.task_began >= max(state.sheet.told, default=0)
+        state.divided and state.task_began and state.task_began >= max(state.sheet.told, default=0)
     )
     if change := next(_changes(state, options, is_split=bool(is_just_split)), None):
         raise InvalidOption(f"{change} {WAYS_OUT}")
@@ -126,3 +128,17 @@ def _refuse_dropped_classes(state: State, options: Options) -> None:
             "or rename, merge or split it with askless classes. For another task, name another "
             "job file (--job, or path)."
         )
+
+
+def _refuse_merged_classes(state: State, options: Options) -> None:
+    """The list that a job had before a merge still serves. A new one would mean two classes."""
+    names: dict[int | None, Label] = {}
+    for label in options.classes or []:
+        other = names.setdefault(code := state.classes.find(label), label)
+        is_new = not {label, other} <= set(state.options.classes or [])
+        if code is not None and is_new and not same_class(label, other):
+            raise InvalidOption(
+                f"classes lists {other!r} and {label!r}, which have become the one class "
+                f"{state.classes.labels[code]!r}. List only that, or first part them again with "
+                "askless classes --split in the job that merged them."
+            )

@@ -231,8 +231,8 @@ class _Session:
         self._put([control])
         if streak := self._streak:
             raise Retracted(
-                f"{who} has stopped answering: it skipped {len(streak) - 1:,} questions in a row, and "
-                "one that it had answered before. Those questions are open again.",
+                f"{who} has stopped answering: it skipped {len(streak) - 1:,} questions in a row, "
+                "and one that it had answered before. Those questions are open again.",
                 set(streak),
             )
 

@@ -1,6 +1,7 @@
 """The cells of answered rows, kept in the job file so that a later job can learn from them."""
 
 import io
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,10 +11,13 @@ import polars as pl
 from scipy import sparse
 
 from askless.base.arrays import Ints, Matrix
+from askless.base.text import some
 from askless.errors import InvalidData
 from askless.pool.pool import Pool
 from askless.schema.options import Options
 from askless.tables.table import Table
+
+log = logging.getLogger("askless")
 
 #: Down a chain of jobs, only the latest answers are handed on. More would slow every refit.
 MOST_EXAMPLES = 10_000
@@ -69,6 +73,8 @@ def with_examples(pool: Pool, examples: Cells, options: Options, cache: Path | N
                 f"{name} has none of the columns that the earlier job learned from "
                 f"({', '.join(examples.columns[:6])}). Name them alike, or leave start_from out."
             )
+        if lost := [column for column in examples.columns if column not in shared]:
+            log.warning("The earlier job also learned from %s, which %s lacks.", some(lost), name)
         for column in (c.name for c in pool.columns if c.kind == "image" and c.name in shared):
             if lost := [file for file in examples[column] if file and not Path(file).is_file()]:
                 raise InvalidData(

@@ -16,6 +16,7 @@ from askless.base.text import counted
 from askless.errors import ModelError
 from askless.forecast.snapshot import Snapshot
 from askless.goals.labelling.delivery import deliver
+from askless.goals.labelling.warnings import unanswered_parts
 from askless.goals.protocol import Delivery
 from askless.goals.registry import summary_of
 from askless.pool.pool import Pool
@@ -80,6 +81,7 @@ class Result(WithFindings):
         codes, source = np.append(codes, UNKNOWN), np.append(source, "predicted")
         confidence = np.append(confidence, np.nan)
         self._classes, self._vote = deepcopy(state.classes), delivery.vote
+        self._unfinished_split = unanswered_parts(state)
         self._model: Callable[[], Model] | None = None
         if delivery.snapshot is not None and pool is not None:
             so_far = self._classes, state.live(), list(state.posed), delivery.risk
@@ -147,6 +149,10 @@ class Result(WithFindings):
         """The trained model, which needs neither the job nor its rows."""
         if self._vote is not None:
             raise ModelError("A pick trains no model to keep: use the one that it names as best.")
+        if self._unfinished_split:
+            raise ModelError(
+                f"There is no model in the middle of a split: {self._unfinished_split}"
+            )
         if self._model is None:
             raise ModelError("There is no model yet: answer at least one question first.")
         return self._model()

@@ -95,7 +95,13 @@ class Classes:
 
     def unrename(self) -> None:
         """Takes back the last renaming."""
-        renames = [rename for rename, _ in self._renames[:-1]]
+        self._redo([rename for rename, _ in self._renames[:-1]])
+
+    def dissolve(self, code: int) -> None:
+        """Takes back every renaming that led to this class, so that its old names are free."""
+        self._redo([r for r, _ in self._renames if self.merged.get(r.code, r.code) != code])
+
+    def _redo(self, renames: list[Rename]) -> None:
         self.labels[:], self._renames, self.merged = self.history()[0], [], {}
         for rename in renames:
             self.rename(rename)

@@ -57,8 +57,10 @@ class State:
         self.helped: list[records.Helped] = []
         #: The classes that models have named, those that were split, and those added to the task.
         self.foreseen: list[int] = []
-        self.retired: list[int] = []
+        self.divided: list[int] = []
         self.added: list[int] = []
+        #: Those of the split classes that are no longer on offer.
+        self.retired: list[int] = []
         #: Classes that were declared during a split, and so are taken for its parts.
         self.parts: list[int] = []
         #: For each merge since the last claim, the rows whose catch it would have undone.
@@ -180,7 +182,7 @@ class State:
     @property
     def is_splitting(self) -> bool:
         return bool(
-            self.retired and self.stale and not self.claims and self.options.kind == "label"
+            self.divided and self.stale and not self.claims and self.options.kind == "label"
         )
 
     def unseen_parts(self) -> Ints:
@@ -214,13 +216,16 @@ class State:
             self.ranking = None
         match record:
             case records.Configured():
-                goal, on_offer = self.options.goal(), self.offered()
+                goal, on_offer, listed = self.options.goal(), self.offered(), self.options.classes
                 self.options, self.source = Options(**record.options), record.source
                 self.delivered = self.delivered if goal == self.options.goal() else None
                 for label in self.options.classes or []:
                     self.classes.add(label)
+                if self.options.classes != listed:  # a split class that is listed anew is a part
+                    codes = list(map(self.classes.find, self.options.classes or []))
+                    self.retired = [code for code in self.retired if code not in codes]
                 if self.is_splitting:
-                    self.parts += [code for code in self.offered() if code not in on_offer]
+                    self.parts += [c for c in self.offered() if c not in on_offer + self.divided]
                 self.predates_tasks |= "oracle" not in record.options
                 self._resolve()
             case records.RowsAdded():
@@ -410,7 +415,7 @@ class State:
         for row in rows:
             sheet.reopen(row)
         if record.split is not None:
-            sheet.forget(self.retired[-1])
+            self._retire(record.split)
         self.changed.append(())
 
     def _begin_task(self, record: records.Reopened) -> None:
@@ -423,10 +428,21 @@ class State:
         self.stake = self.candidate = None
         self.estimate, self.task_began = records.Estimated(None, None), len(sheet.questions)
         self.posed_before, self.delivered = len(self.posed), None
-        self.undoable = [change for change in self.undoable if change.rename is None]
+        self.undoable = [replace(c, is_final=True) for c in self.undoable if c.rename is None]
         self.parts = [] if record.added else self.parts
         self.added += map(self.classes.add, record.added or [])
         for number in list(sheet.open):
             sheet.withdraw(number)
-        if record.split is not None:
-            self.retired.append(self.classes.add(record.split))
+
+    def _retire(self, label: Label) -> None:
+        """The classes that were merged into it come apart again. If it bears the name of one of
+        them, that is all."""
+        classes, merged = self.classes, self.classes.add(label)
+        parts = [merged, *(code for code, into in classes.merged.items() if into == merged)]
+        self.sheet.forget(merged)
+        classes.dissolve(merged)
+        self._resolve()
+        self.divided.append(code := classes.add(label))
+        self.stale = {row: code if old in parts else old for row, old in self.stale.items()}
+        if len(parts) == 1 or code not in parts:
+            self.retired.append(code)

@@ -15,6 +15,8 @@ class Change:
     rename: Rename | None = None
     #: If no question was open: how many there were. Later ones lapse when this is taken back.
     questions: int | None = None
+    #: Whether the task has changed since, so that it can be corrected but not taken back.
+    is_final: bool = False
 
     @property
     def rows(self) -> tuple[int, ...]:

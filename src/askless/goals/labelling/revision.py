@@ -5,13 +5,13 @@ import numpy as np
 from askless.base.arrays import Ints
 from askless.forecast.evidence import divided_classes, stale_answers
 from askless.forecast.snapshot import Snapshot
+from askless.goals.labelling.warnings import FIRST_ASKED
 from askless.schema.records import Reopened
 from askless.store.answers import ASKED
 from askless.store.state import State
 
-# Until this many have been asked again, a class that they hold may not have come up yet. After
-# that, a row is left to the audit if the models put it among those classes with so little doubt.
-FIRST_ASKED, SURE = 20, 0.05
+# After the first few, a row is left to the audit if the models put it in a part this surely.
+SURE = 0.05
 
 
 def to_ask_again(state: State, snapshot: Snapshot) -> Ints:

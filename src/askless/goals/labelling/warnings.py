@@ -7,6 +7,9 @@ from askless.forecast.slips import contradicted
 from askless.schema.questions import UNKNOWN
 from askless.store.state import State
 
+#: Until so many rows of a split class are asked again, one of its parts may not have come up.
+FIRST_ASKED = 20
+
 
 def changed_labels(state: State) -> list[str]:
     if state.delivered is None:
@@ -19,10 +22,22 @@ def changed_labels(state: State) -> list[str]:
     ] * bool(count)
 
 
+def unanswered_parts(state: State) -> str | None:
+    """What is left to do, while too few rows of a split class have an answer to know its parts."""
+    rows = [row for row, old in state.stale.items() if old in state.divided]
+    left = min(FIRST_ASKED, len(rows)) - int((state.answers[rows] != UNKNOWN).sum())
+    if left <= 0 or not state.is_splitting:
+        return None
+    return f"resume the job, which has {counted(left, 'more row')} of that class to ask about."
+
+
 def warnings(state: State) -> list[str]:
+    if waiting := unanswered_parts(state):
+        return [f"A split is unfinished: {waiting} Until then, its rows are given other classes."]
     if has_drifted(state):
         return ["The rows or labels have drifted from the earlier job's, so this one learns more."]
-    if state.options.opinions == 2 or not state.options.certify or state.stale:
+    options = state.options  # a search for positives is meant to contradict the labels
+    if options.opinions == 2 or not options.certify or options.min_recall or state.stale:
         return []
     wrong, asked = contradicted(state)
     if not len(wrong):
