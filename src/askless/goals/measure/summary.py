@@ -17,7 +17,7 @@ from askless.certify.targets import WIDEST
 from askless.goals.measure.claims import is_finished
 from askless.goals.measure.figures import ByClass, Figures
 from askless.goals.summary import Findings, Listing, Summary
-from askless.schema.questions import SKIPPED, UNKNOWN, Label
+from askless.schema.questions import UNKNOWN, Label
 from askless.store.state import State
 
 #: With more groups than this, the differences listed are only those from the largest group.
@@ -25,7 +25,9 @@ ALL_PAIRS = 4
 LISTED_CLASSES, LISTED_LINES, LONGEST_NAME = 12, 80, 40
 #: A margin counts as met within this factor.
 TOLERANCE = 1.2
+#: The columns before and after the class.
 ABOUT = ("figure", "model", "group", "versus")
+NUMBERS = ("value", "low", "high")
 
 
 @dataclass(frozen=True)
@@ -52,9 +54,11 @@ class Line:
 
 
 class Measurement(Figures, Findings):
+    """`confidence` covers all the `claims` that the intervals rest on."""
+
     def __init__(self, state: State) -> None:
         super().__init__(state)
-        self.margin, self.skipped = state.options.margin, int((state.answers == SKIPPED).sum())
+        self.margin = state.options.margin
         self._is_informed = bool((state.answers >= 0).any())
         self._has_unasked = bool((state.answers == UNKNOWN).any())
         drawn = [survey.claim.delta for survey in state.surveys if survey.rounds]
@@ -122,9 +126,7 @@ class Measurement(Figures, Findings):
     def frame(self) -> pl.DataFrame:
         """A line for each figure. Cells that do not apply are empty."""
         records = self._records()
-        kinds = dict.fromkeys(ABOUT, pl.String) | dict.fromkeys(
-            ["value", "low", "high"], pl.Float64
-        )
+        kinds = dict.fromkeys(ABOUT, pl.String) | dict.fromkeys(NUMBERS, pl.Float64)
         labels = pl.Series("class", [record["class"] for record in records], strict=False)
         return pl.DataFrame(records, schema=kinds).insert_column(len(ABOUT), labels)
 
