@@ -120,7 +120,7 @@ def _summarise(runs, margin):
 
 
 def ppi_size(truth, predicted, half_width):
-    """The labelled rows that PPI++ needs for this mean half-width, and its coverage there.
+    """The labelled rows that PPI++ needs for this mean half-width.
 
     The other rows are its unlabelled ones. It bounds the share in the population that the rows came
     from, so the last figure is for when it is told the pool's mean prediction and its width is
