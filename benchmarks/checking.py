@@ -1,6 +1,6 @@
 """Finding and repairing wrong labels, beside cleanlab (which must be installed).
 
-python -m benchmarks.checking DATA_FOLDER [--pools segment,agnews] [--seeds 2]
+python -m benchmarks.checking DATA_FOLDER [--pools digits,crowd] [--seeds 1]
 """
 
 import argparse
@@ -25,7 +25,7 @@ from benchmarks.common import CACHE, fresh_job, kept, table
 from benchmarks.pools import POOLS, ROWS, load, peer_features
 from benchmarks.predicted import AUDITS, flipped
 
-NAMES = ("segment", "penbased", "satellite", "magic", "clinc_intent", "agnews")
+NAMES = ("digits", "spambase", "clinc_domain", "agnews")
 FLIPS, TARGET = 0.06, 0.02
 #: The pool with real wrong labels, from a crowd, and the error that is certified on it.
 CROWD, CROWD_TARGET = "crowd", 0.05
@@ -82,7 +82,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path, help="the folder of benchmarks.pools")
     parser.add_argument("--pools", default=",".join([*NAMES, CROWD]))
-    parser.add_argument("--seeds", type=int, default=2, help="of the repair; 0 leaves it out")
+    parser.add_argument("--seeds", type=int, default=1, help="of the repair; 0 leaves it out")
     args = parser.parse_args()
     lines, ratios = [], []
     for name in args.pools.split(","):

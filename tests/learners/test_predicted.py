@@ -110,6 +110,18 @@ def test_a_student_of_all_the_predictions_repairs_their_random_errors_after_few_
     assert np.mean(result.predict(frame[["x", "y"]]) == truth) > 0.95
 
 
+def test_a_model_and_its_student_that_share_a_mistake_are_not_two_witnesses():
+    points, truth = blobs(500, classes=8, spread=0.4)
+    turned = np.arctan2(points[:, 1], points[:, 0]) + 0.15
+    frame = pd.DataFrame(points, columns=["x", "y"])
+    frame["model"] = np.round(turned * 4 / np.pi).astype(int) % 8
+    job = askless.Job(frame, predicted="model")
+    for row in np.flatnonzero(frame.model == truth)[:10].tolist():
+        job.volunteer(row, truth[row])
+    doubt = job.goal.snapshot().fit.judge(np.arange(500)).doubt
+    assert doubt.mean() > np.mean(frame.model != truth) / 4
+
+
 def test_the_changes_are_the_labels_that_differ_however_they_are_spelled():
     frame = pd.DataFrame({"model": ["1", "2", None, "2", "1"]})
     result = askless.label(frame, [1, 1, 2, None, 2].__getitem__, predicted="model", max_error=0)

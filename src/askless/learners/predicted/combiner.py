@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from scipy.special import logit
+from scipy.special import log_softmax, logit, softmax
 
 from askless.base.arrays import Floats, Ints, blocks
 from askless.learners.predicted.confusion import Confusion
@@ -38,6 +38,11 @@ VOTES_AS_ANSWERS = 20
 # A student sees the votes' random errors but not their systematic ones, so its estimate of a
 # voted class's precision is believed only within this range.
 PRECISION = (0.1, 0.93)
+# Where a vote and its student agree they may share a mistake. So on some share of the rows the
+# class follows the student alone, with its log-odds scaled by TEMPER. That share has an exponential
+# prior, whose mean falls from the first of these to the second as random flips explain the votes'
+# errors; by a factor of e for each FLIPS of them.
+TEMPER, SYSTEMATIC, FLIPS = 0.35, (0.4, 0.01), 0.025
 
 
 @dataclass(frozen=True)
@@ -103,6 +108,7 @@ class Combiner:
         np.minimum.at(self._first_seen, labels, np.arange(len(labels)))
 
         self._weights, spreads = _prior(self.voters, size, int((counts > 0).sum()), student)
+        self._systematic = 0.0
         if len(labels):
             classes, choices = self._choices(answered, labels)
             hits = np.vstack([classes == labels, np.ones(len(labels), bool)])
@@ -111,6 +117,11 @@ class Combiner:
             self._weights = fit_choices(
                 choices, hits.argmax(axis=0), np.minimum(relevance, 1), self._weights, spreads
             )
+            if student is not None:
+                right = hits.argmax(axis=0), np.arange(len(labels))
+                stacked = np.exp(choices.log_chances(self._weights)[right])
+                tempered = np.exp(self._tempered(classes, answered.ratios)[right])
+                self._systematic = _mixing_share(stacked, tempered, student)
 
     @property
     def trust(self) -> float:
@@ -132,7 +143,22 @@ class Combiner:
     def candidates(self, inputs: Inputs) -> tuple[Ints, Floats]:
         """Classes (candidates × rows, padded with `UNKNOWN`), and their log-probabilities."""
         classes, choices = self._choices(inputs, None)
-        return classes, choices.log_chances(self._weights)[:-1]
+        log_chances, share = choices.log_chances(self._weights), self._systematic
+        if share:
+            tempered = np.log(share) + self._tempered(classes, inputs.ratios)
+            log_chances = np.logaddexp(np.log1p(-share) + log_chances, tempered)
+        return classes, log_chances[:-1]
+
+    def _tempered(self, classes: Ints, ratios: Ratios) -> Floats:
+        """The student's log-probabilities, flattened: of each candidate, and of all others."""
+        is_known = self._is_studied[classes] & (classes != UNKNOWN)
+        values = _looked_up(classes, ratios.classes, ratios.values[:, :-1], ratios.values[:, -1])
+        others = self._is_studied[:-1].sum() - is_known.sum(axis=0)
+        with np.errstate(divide="ignore"):
+            named = TEMPER * (values + np.log(self.shares[classes] * is_known))
+            usual = np.log(np.median(self.shares[self._is_studied[:-1]]))
+            rest = TEMPER * (ratios.values[:, -1].astype(float) + usual) + np.log(others)
+        return np.asarray(log_softmax(np.vstack([named, rest]), axis=0))
 
     def _choices(self, inputs: Inputs, own: Ints | None) -> tuple[Ints, Choices]:
         """After a row's named candidates comes one more, which stands for all other classes."""
@@ -178,6 +204,15 @@ class Combiner:
         spread = sparse.csr_array(places, (classes.size, len(rows)))
         each = sparse.csr_array(is_voted.reshape(classes.size, -1), dtype=float)
         return sparse.hstack([sparse.csr_array(general), spread @ first, each], format="csr")
+
+
+def _mixing_share(stacked: Floats, tempered: Floats, student: Student) -> float:
+    """The posterior mean of the second forecast's share, from their chances of each answer."""
+    flips = 1 - student.shares @ student.stack.transitions.diagonal()
+    mean = SYSTEMATIC[1] + (SYSTEMATIC[0] - SYSTEMATIC[1]) * np.exp(-flips / FLIPS)
+    shares = np.geomspace(1e-3, 0.9, 40)
+    likelihood = np.log(stacked + shares[:, None] * (tempered - stacked)).sum(axis=1)
+    return float(softmax(likelihood - shares / mean + np.log(shares)) @ shares)
 
 
 def _looked_up(classes: Ints, listed: Ints, values: Floats, otherwise: Floats) -> Floats:
