@@ -271,18 +271,18 @@ def test_a_second_persons_file_is_kept_as_theirs_and_settled(cli, opinions):
     cli("label", "rows.csv", "--oracle", "elsewhere", *few)
     cli("questions", "rows.askless", "--out", "q.csv")
     (lines := filled(sheet())).to_csv("q.csv")
-    cli("answers", "rows.askless", "q.csv", "--by", "Ann")
+    cli("answers", "rows.askless", "q.csv", "--by", "desk 1")
     right = lines.askless_answer[0]
     lines.loc[0, "askless_answer"] = other = "1" if right == "spam" else "spam"
     lines.to_csv("q.csv")
     assert "not recorded" in cli("questions", "rows.askless", "--out", "q.csv")[2]
-    assert "With --correct" in cli("answers", "rows.askless", "q.csv", "--by", "Ann")[1]
-    assert "8 kept beside another's" in cli("answers", "rows.askless", "q.csv", "--by", "Bob")[1]
-    assert "8 on file already" in cli("answers", "rows.askless", "q.csv", "--by", "Bob")[1]
+    assert "With --correct" in cli("answers", "rows.askless", "q.csv", "--by", "desk 1")[1]
+    assert "8 kept beside another's" in cli("answers", "rows.askless", "q.csv", "--by", "desk 2")[1]
+    assert "8 on file already" in cli("answers", "rows.askless", "q.csv", "--by", "desk 2")[1]
     assert cli("questions", "rows.askless", "--out", "q.csv")[0] == 0
 
     (found,) = json.loads(cli("disagreements", "rows.askless", "--json")[1])["disagreements"]
-    assert {a["by"]: a["label"] for a in found["answers"]} == {"Ann": right, "Bob": other}
+    assert {a["by"]: a["label"] for a in found["answers"]} == {"desk 1": right, "desk 2": other}
     assert opinions == 2 or found["label"] == right
     settling = ("disagreements", "rows.askless", "--name", "Cy", "--settle")
     assert "no class 'ham'" in cli(*settling, f"{found['question']}=ham")[2]
@@ -292,12 +292,12 @@ def test_a_second_persons_file_is_kept_as_theirs_and_settled(cli, opinions):
 
 
 def test_second_opinions_go_to_another_persons_file(tmp_path):
-    path, seen = tmp_path / "q.csv", {"Ann": [], "Bob": []}
+    path, seen = tmp_path / "q.csv", {"desk 1": [], "desk 2": []}
     with Job(ROWS, overlap=0.5, **FEW | {"budget": 80}) as job:
-        for name in ("Ann", "Ann", "Bob", "Ann", "Bob"):
+        for name in ("desk 1", "desk 1", "desk 2", "desk 1", "desk 2"):
             if write_questions(job, path, to=name):
                 filled(sheet(path)).to_csv(path)
                 seen[name] += sheet(path).askless_row.tolist()
                 read_answers(job, path, by=name)
     assert all(len(rows) == len(set(rows)) for rows in seen.values())
-    assert set(seen["Ann"]) & set(seen["Bob"])
+    assert set(seen["desk 1"]) & set(seen["desk 2"])

@@ -62,7 +62,7 @@ def test_keys(classes, keys, outcome):
     assert [menu.press(key) for key in keys] == [None] * (len(keys) - 1) + [outcome]
 
 
-def _session(folder, *keys, flags=("--classes", "spam,ham", "--name", "Ann"), login="desk"):
+def _session(folder, *keys, flags=("--classes", "spam,ham", "--name", "desk 1"), login="desk"):
     command = ["-m", "askless", "label", "my.csv", "--out", "out.csv", "--opinions", "1", *flags]
     env = os.environ | {"TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1"}
     env |= {"LOGNAME": login}
@@ -119,7 +119,7 @@ def test_a_comparison_shows_both_rows(tmp_path):
     ) as job:
         while len((question := job.ask()[0]).rows) == 1:
             job.tell(question.id, "ham")
-    screen = _session(tmp_path, "2", "q", flags=("--compare", "terminal", "--name", "Ann"))
+    screen = _session(tmp_path, "2", "q", flags=("--compare", "terminal", "--name", "desk 1"))
     assert 'Which is closer to being "spam"' in screen
     assert all(str(row * row) in screen for row in question.rows)
     log = Job(tmp_path / "my.csv", tmp_path / "my.askless")._state.sheet.log()
@@ -139,7 +139,7 @@ def test_correcting_a_classs_last_answer_offers_to_rename_it(monkeypatch):
     script = [Choice("refnud"), undo, Choice("refund"), rename, Choice("lost"), rename]
     script += [Choice("lost"), Choice("missing"), undo, rename, Command.QUIT, Command.QUIT]
     with Job([1.0, 2.0, 3.0, 4.0], oracle="people") as job:
-        screen = _sit(job, "Ann", lambda _: script.pop(0), monkeypatch)
+        screen = _sit(job, "desk 1", lambda _: script.pop(0), monkeypatch)
         assert job.classes == ["refund", "lost"]
     for said in "Ctrl+R turns it into refund", "refnud is now refund", "lost is now missing":
         assert said in screen
@@ -147,18 +147,18 @@ def test_correcting_a_classs_last_answer_offers_to_rename_it(monkeypatch):
 
 def test_second_opinions_wait_for_another_person(monkeypatch):
     with Job(np.arange(200.0), oracle="people", overlap=1, classes=FEW, certify=False) as job:
-        for name in "Ann", "Bob":
+        for name in "desk 1", "desk 2":
             script = [Choice("spam")] * 30 + [Command.QUIT]
             _sit(job, name, lambda _, script=script: script.pop(0), monkeypatch)
-        anns, bobs = ({a.question.rows for a in job.history(99, by=n)} for n in ("Ann", "Bob"))
-    assert len(anns) == len(bobs) == 30
-    assert anns & bobs
+        first, second = (
+            {a.question.rows for a in job.history(99, by=n)} for n in ("desk 1", "desk 2")
+        )
+    assert len(first) == len(second) == 30
+    assert first & second
 
 
-def test_a_name_is_asked_for_once_and_only_at_a_terminal(monkeypatch, tmp_path):
-    monkeypatch.setattr("typer.get_app_dir", lambda _: tmp_path)
-    assert (own_name(None), own_name(" Bob ")) == (None, "Bob")
-    typed = iter(["Ann"])
+def test_a_name_is_the_logins_and_only_at_a_terminal(monkeypatch):
+    monkeypatch.setenv("LOGNAME", "front")
+    assert (own_name(None), own_name(" desk 2 ")) == (None, "desk 2")
     monkeypatch.setattr("sys.stdin.isatty", lambda: True)
-    monkeypatch.setattr("builtins.input", lambda: next(typed))
-    assert [own_name(None), own_name("Bob"), own_name(None)] == ["Ann", "Bob", "Ann"]
+    assert [own_name(None), own_name("desk 2")] == ["front", "desk 2"]
