@@ -62,7 +62,7 @@ class Encoder:
                 self._network = graphs.Bert(model.path, model.settings("config.json"))
             else:
                 self._encode = pytorch.text_network(model, self._prompt, tokens)
-            self.encode(["a trial"])
+            self._encode(["a trial"])
         except Exception as error:  # these libraries raise bare Exception subclasses
             raise ModelError(f"The text model {name!r} cannot be used: {error}") from error
         self.fingerprint = model.fingerprint(*model.first_of(VOCABULARY))
