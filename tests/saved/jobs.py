@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 import askless
-from tests.helpers import blobs, texts, tickets
+from tests.helpers import WORDS, blobs, texts, tickets
 
 
 def table(seed):
@@ -13,7 +13,13 @@ def table(seed):
 
 
 def text(seed):
-    return *texts(40, seed), {"text_model": "none"}
+    return *texts(40, seed), {"text_model": "none", "classes": list(WORDS)}
+
+
+def screening(seed):
+    rows, truth = texts(40, seed)
+    rows = [f"{row}. " * 15 for row in rows]  # as long as abstracts
+    return rows, truth == "food", {"text_model": "none", "min_recall": 0.9, "positive": True}
 
 
 def loss(seed):
@@ -39,8 +45,8 @@ def halfspace(seed):
 
 def compared(seed):
     points = np.random.default_rng(seed).random((60, 2))
-    height = points.sum(axis=1)
-    return points, height > 1, {"compare": lambda a, b: height[a] >= height[b], "compare_cost": 0.1}
+    order = np.argsort(-points.sum(axis=1))
+    return points, points.sum(axis=1) > 1, {"votes": np.column_stack([order[:30], order[30:]])}
 
 
 def one_class(seed):
@@ -48,7 +54,8 @@ def one_class(seed):
 
 
 JOBS = {
-    job.__name__: job for job in (table, text, loss, predicted, box, halfspace, compared, one_class)
+    job.__name__: job
+    for job in (table, text, screening, loss, predicted, box, halfspace, compared, one_class)
 }
 
 

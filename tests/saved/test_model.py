@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 import polars as pl
 import pytest
-from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifier
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -20,6 +20,7 @@ from askless import InvalidData, InvalidOption, Job, ModelError
 from askless.saved import archive, estimators
 from tests.helpers import answer, blobs, texts
 from tests.saved import jobs
+from tests.saved.freeze import FROZEN
 
 result_of = cache(jobs.result_of)
 
@@ -41,14 +42,29 @@ def test_a_saved_model_agrees_with_its_result(name, file):
     assert found.labels.tolist() == result.predict(new).tolist()
     assert found.confidence == pytest.approx(expected.confidence, abs=1e-4)
     assert np.mean(found.labels == np.asarray(truth)) > 0.75
-    assert "Not certified. An estimated" in repr(found)
+    assert "Not certified" in repr(found)
     assert {name.rpartition(".")[2] for name in zipfile.ZipFile(file).namelist()} == {"json", "npy"}
+    frozen = (FROZEN / f"format-{archive.FORMAT}").glob("*.model")
+    assert _classes(file) <= set().union(*map(_classes, frozen)), "freeze a model that holds it"
+
+
+def _classes(file):
+    objects = json.loads(zipfile.ZipFile(file).read(archive.INDEX))["objects"]
+    return {entry["class"] for entry in objects if "class" in entry}
+
+
+@pytest.mark.parametrize("file", sorted(FROZEN.glob("*/*.model")), ids=lambda file: file.stem)
+def test_a_frozen_model_predicts_what_it_did(file):
+    expected = json.loads(file.with_name("expected.json").read_text())[file.stem]
+    found = askless.load_model(file).label(jobs.JOBS[file.stem](1)[0])
+    assert found.labels.tolist() == expected["labels"]
+    assert found.confidence == pytest.approx(expected["confidence"], abs=0.005)
 
 
 @pytest.mark.parametrize("classes", [2, 4])
 @pytest.mark.parametrize(
     "classifier",
-    [ExtraTreesClassifier(5), HistGradientBoostingClassifier(max_iter=5), LogisticRegression()],
+    [ExtraTreesClassifier(5), RandomForestClassifier(5), LogisticRegression()],
 )
 def test_classifiers_as_arrays_give_the_same_probabilities(classifier, classes):
     points, truth = blobs(200, classes, spread=2)
@@ -160,6 +176,27 @@ def test_nothing_is_saved_of_a_pick_before_an_answer_or_over_another_file(file):
         result_of("loss").save_model(file)
 
 
+def test_a_merged_or_retired_class_is_never_predicted(file):
+    points, truth = blobs(90, spread=0.3)
+    with Job(points, certify=False) as job:
+        answer(job, np.array(["a", "b", "c"])[truth], limit=15)
+        job.rename("b", "a")
+        assert set(_reloaded(job.result(), file).predict(points)) == {"a", "c"}
+        job.split("c")
+        with pytest.raises(ModelError, match="middle of a split"):
+            job.result().save_model(file)
+        answer(job, np.where(truth < 2, "a", np.where(points[:, 0] < -1.5, "d", "e")), limit=30)
+        model = _reloaded(job.result(), file)
+        assert set(model.classes) == set(model.predict(points)) == {"a", "d", "e"}
+
+
+def test_a_model_has_an_earlier_jobs_answers_but_no_estimate_until_it_is_tested(file, tmp_path):
+    (old, truth), new = blobs(90, spread=0.3), blobs(30, spread=0.3, seed=1)[0]
+    askless.label(old, truth.__getitem__, path=tmp_path / "job", budget=15, certify=False)
+    found = _reloaded(Job(new, start_from=tmp_path / "job").result(), file).label(old)
+    assert (found.labels.tolist(), found.error) == (truth.tolist(), None)
+
+
 def test_a_job_that_measures_has_a_model_too(file):
     points, truth = blobs(200, spread=0.3)
     result = askless.measure(points, truth.__getitem__, margin=0.2)
@@ -170,8 +207,8 @@ def test_the_commands_only_read_the_job(cli, tmp_path):
     (rows, truth), (new, expected) = texts(60), texts(20, seed=1)
     pl.DataFrame({"note": rows}).write_csv("rows.csv")
     pl.DataFrame({"n": range(20), "note": new}).write_csv("new.csv")
-    with Job("rows.csv", "job", text_model="none") as job:
-        answer(job, truth, limit=30)
+    with Job("rows.csv", "job", text_model="none", certify=False) as job:
+        answer(job, truth, limit=45)
     before = (tmp_path / "job").read_bytes()
     code, printed, _ = cli("predict", "job", "new.csv", "--out", "a.csv")
     assert (code, printed.startswith("20 rows predicted. Not certified. An estimated")) == (0, True)
