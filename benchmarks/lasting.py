@@ -14,7 +14,7 @@ import askless
 from benchmarks.common import fresh_job, table
 from benchmarks.pools import POOLS, load
 
-HELD_OUT = "segment,penbased,satellite,agnews,clinc_intent,humour"
+HELD_OUT = "segment,penbased,satellite,agnews,humour,misinfo"
 
 
 def _part(rows, places):

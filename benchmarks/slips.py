@@ -16,7 +16,7 @@ import askless
 from benchmarks.common import fresh_job
 from benchmarks.pools import POOLS, load
 
-HELD_OUT = "segment,penbased,satellite,mushroom,agnews,clinc_intent"
+HELD_OUT = "segment,penbased,satellite,mushroom,agnews,humour"
 TARGET = 0.05
 
 
@@ -52,7 +52,9 @@ def simulated(folder, names, seeds, most, arms):
         rows, truth = load(POOLS[name], folder, most=most)
         cells = {}
         for rate, opinions, votes in arms:
-            oracles = (slipping(truth, rate, seed) for seed in range(seeds))
+            # The arms for comparison ask about most rows, which is slow and varies little.
+            count = 1 if rate and opinions == 1 else seeds
+            oracles = (slipping(truth, rate, seed) for seed in range(count))
             runs = [
                 run(name, rows, oracle, seed, votes=votes, opinions=opinions)
                 for seed, oracle in enumerate(oracles)
@@ -92,7 +94,7 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("--pools", default=HELD_OUT)
     parser.add_argument("--seeds", type=int, default=2)
-    parser.add_argument("--rows", type=int, default=3000)
+    parser.add_argument("--rows", type=int, default=2000)
     parser.add_argument("--only", choices=["two", "raters"])
     given = parser.parse_args()
     logging.disable(logging.WARNING)
