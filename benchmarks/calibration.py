@@ -1,92 +1,117 @@
-"""How well `askless_confidence` holds on the rows that were never asked.
+"""The estimated error and recall against the truth.
 
-python -m benchmarks.calibration DATA_FOLDER [--pools digits,letter] [--seeds 3] [--plot FILE.png]
+python -m benchmarks.calibration DATA_FOLDER [errors|tuning|fit|screening] [--seeds 2]
+
+`errors` measures the held-out pools and `tuning` the others. `fit` prints the weights for
+`askless.learners.ensemble.temperature`, from the tuning pools.
 """
 
 import argparse
+from collections.abc import Iterator
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
+from scipy.special import logit
 
 import askless
+from askless.learners.ensemble import temperature
 from benchmarks.common import fresh_job, table
-from benchmarks.pools import POOLS, load
+from benchmarks.pools import HELD_OUT, POOLS, REVIEWS, TUNING, load
 
-RISKS = np.array([0.003, 0.01, 0.03, 0.1, 0.2, 0.35, 0.5])
-BUDGETS = {"digits": 100, "spambase": 300}  # 600 for the others
-
-
-def settings(name: str) -> dict[str, dict]:
-    budget = BUDGETS.get(name, 600)
-    runs = {
-        f"budget {budget}": {"budget": budget},
-        f"budget {budget}, no audit": {"budget": budget, "certify": False},
-    }
-    target = POOLS[name].target
-    return runs if target is None else {f"certified {target:.0%}": {"max_error": target}} | runs
+MARKS = (50, 200)
+RECALL = 0.95
 
 
-def run(name: str, folder: Path, seed: int, options: dict) -> tuple[np.ndarray, np.ndarray]:
-    """For each unasked row, the risk that the result gives it, and whether it is wrong."""
+def answering(job: askless.Job, truth: np.ndarray, most: float = np.inf) -> Iterator[int]:
+    """Answers one question at a time, and yields the number answered."""
+    asked = 0
+    while asked < most and (questions := job.ask()):
+        job.tell(questions[0].id, truth[questions[0].rows[0]])
+        yield (asked := asked + 1)
+
+
+def estimates(name: str, folder: Path, seed: int) -> list[list[float]]:
+    """At each of `MARKS`: the true error, the estimate, and the ends of its range."""
     rows, truth = load(POOLS[name], folder)
-    result = askless.label(rows, truth.__getitem__, path=fresh_job(name), seed=seed, **options)
-    unasked = result.source == "predicted"
-    return 1 - result.confidence[unasked], (result.labels != truth)[unasked]
+    found = []
+    with askless.Job(rows, fresh_job(name), certify=False, seed=seed) as job:
+        for asked in answering(job, truth, MARKS[-1]):
+            if asked in MARKS:
+                status, error = job.status(), np.mean(job.result().labels != truth)
+                found.append([error, status.estimated_error, *status.error_range])
+    return found
 
 
-def reliability(risk: np.ndarray, wrong: np.ndarray) -> np.ndarray:
-    """For each band of risk: its rows, the errors expected, and the errors found."""
-    bands = np.searchsorted(RISKS, risk)
-    return np.array([np.bincount(bands, w, len(RISKS) + 1) for w in (None, risk, wrong)])
+def errors(folder: Path, seeds: int, names: tuple[str, ...] = tuple(HELD_OUT)) -> None:
+    runs = []
+
+    def lines() -> Iterator[list]:
+        for name, seed in ((name, seed) for seed in range(seeds) for name in names):
+            runs.append(estimates(name, folder, seed))
+            cells = ("{:.1%} | {:.1%} ({:.1%} to {:.1%})".format(*mark) for mark in runs[-1])
+            yield [name, seed, *cells]
+
+    columns = " | ".join(f"True at {mark} | Estimated" for mark in MARKS)
+    table("The estimated error", f"Pool | Seed | {columns}", lines())
+    for mark, (true, likely, low, high) in zip(MARKS, np.transpose(runs, (1, 2, 0)), strict=True):
+        ratios = likely / np.maximum(true, 1e-4)
+        print(
+            f"At {mark}: median factor {np.exp(np.median(np.abs(np.log(ratios)))):.2f}, lowest "
+            f"ratio {ratios.min():.2f}, {(ratios < 0.5).sum()} under half, "
+            f"{((low <= true) & (true <= high)).sum()} of {len(true)} in range."
+        )
 
 
-def summary(runs: np.ndarray) -> tuple[str, ...]:
-    """From runs × `reliability`. The calibration error is each run's own, then averaged."""
-    rows, expected, found = runs.sum(axis=2).T
-    gap = np.abs(runs[:, 1] - runs[:, 2]).sum(axis=1) / rows
-    shares = (f"{np.mean(share):.2%}" for share in (expected / rows, found / rows, gap))
-    ratios = expected / np.maximum(found, 1)
-    return *shares, f"{ratios.min():.2f} to {ratios.max():.2f}"
+def tuning(folder: Path, seeds: int) -> None:
+    errors(folder, seeds, tuple(TUNING))
 
 
-def plot(measured: dict[tuple[str, str], np.ndarray], path: Path) -> None:
-    from matplotlib.figure import Figure
+def fit(folder: Path, seeds: int) -> None:
+    """Least squares on the log-odds of the error, over the first 500 answers."""
+    signs, wrong = [], []
+    for name, seed in ((name, seed) for name in TUNING for seed in range(seeds)):
+        rows, truth = load(POOLS[name], folder)
+        spying = mock.patch.object(temperature, "signs", wraps=temperature.signs)
+        with spying as spy, askless.Job(rows, fresh_job(name), certify=False, seed=seed) as job:
+            while job.status().questions < 500:
+                for question in job.ask(2) + job.ask(max(2, job.status().open)):
+                    job.tell(question.id, truth[question.rows[0]])
+                result = job.result()
+                if result.questions >= 36:
+                    seen = spy.call_args.args
+                    signs.append([1, *temperature.signs(*seen)])
+                    wrong.append(np.mean((result.labels != truth)[result.source == "predicted"]))
+    print(np.linalg.lstsq(signs, logit(np.maximum(wrong, 0.0015)))[0].round(2))
 
-    names = list(dict.fromkeys(name for name, _ in measured))
-    figure = Figure((3.6 * len(names), 3.8), layout="constrained")
-    panels = dict(zip(names, figure.subplots(1, len(names), squeeze=False)[0], strict=True))
-    for (name, title), runs in measured.items():
-        bands = runs.sum(axis=0)
-        rows, expected, found = bands[:, bands[2] >= 3]
-        panels[name].loglog(expected / rows, found / rows, "o-", label=title)
-    for name, panel in panels.items():
-        panel.plot([3e-4, 1], [3e-4, 1], color="grey", linewidth=0.8)
-        panel.set(title=name, xlabel="1 - askless_confidence", ylabel="Share wrong")
-        panel.legend()
-    figure.savefig(path)
+
+def screening(folder: Path, seeds: int) -> None:
+    def lines() -> Iterator[list]:
+        for name, seed in ((name, seed) for name in REVIEWS for seed in range(seeds)):
+            rows, truth = load(REVIEWS[name], folder)
+            total, held = (truth == 1).sum(), []
+            with askless.Job(rows, fresh_job(name), min_recall=RECALL, seed=seed) as job:
+                for asked in answering(job, truth):
+                    if asked % 50 == 0 and (now := job.status().screening).recall is not None:
+                        held.append(now.low <= now.found / total <= now.high)
+                status, recall = job.status(), np.mean(job.result().labels[truth == 1] == 1)
+            curve = status.screening.curve
+            reached = next((asked for asked, found in curve if found >= RECALL * total), "never")
+            in_range = f"{sum(held)} of {len(held)}"
+            yield [name, seed, reached, status.questions, f"{recall:.1%}", in_range]
+
+    header = "Pool | Seed | 95% found after | Certified after | True recall | Recall in range"
+    table("Screening", header, lines())
 
 
 def main() -> None:
+    parts = {part.__name__: part for part in (errors, tuning, fit, screening)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path, help="folder that holds the pools' CSV files")
-    parser.add_argument("--pools", default=",".join(POOLS))
-    parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--plot", type=Path, help="draw the reliability curves here")
+    parser.add_argument("part", nargs="?", choices=parts, default="errors")
+    parser.add_argument("--seeds", type=int, default=2)
     args = parser.parse_args()
-    measured = {
-        (name, title): np.array(
-            [reliability(*run(name, args.folder, seed, options)) for seed in range(args.seeds)]
-        )
-        for name in args.pools.split(",")
-        for title, options in settings(name).items()
-    }
-    table(
-        "Confidence on unasked rows",
-        "Pool | Run | Estimated error | True error | Calibration error | Estimated / true",
-        ((*key, *summary(runs)) for key, runs in measured.items()),
-    )
-    if args.plot:
-        plot(measured, args.plot)
+    parts[args.part](args.folder, args.seeds)
 
 
 if __name__ == "__main__":

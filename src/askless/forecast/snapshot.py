@@ -16,7 +16,7 @@ from askless.schema.questions import ALONE, UNKNOWN
 from askless.store.state import State
 
 # Chosen rows are harder than others of the same doubt, so each counts for less than a random one.
-CHOSEN_WEIGHT = 0.5
+CHOSEN_WEIGHT = 0.35
 # As a search's yield dries up, its hit rate falls as this power of the rank, down to a floor.
 DEPLETION_POWER, DEPLETION_FLOOR = 3.5, 0.03
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import wraps
+from functools import partial, wraps
 from threading import Lock
 from typing import ParamSpec, TypeVar
 
@@ -54,6 +54,10 @@ def numerical(method: Callable[P, T]) -> Callable[P, T]:
             ) from error
 
     return guarded
+
+
+def _known(scores: Floats, _: Anchored) -> Floats:
+    return scores
 
 
 class Ensemble:
@@ -129,10 +133,15 @@ class EnsembleFit:
 
     def _slope(self) -> float:
         """The first nodes are a fair sample of the pool."""
-        graph, evidence = self._graph, self._evidence
-        labels, doubt = self._blend.predict(graph.first(temperature.SAMPLE))[:2]
-        is_free = ~np.isin(np.arange(len(labels)), graph.node_of[evidence.rows])
-        return temperature.slope_for(labels[is_free], doubt[is_free], evidence)
+        graph, evidence, blend = self._graph, self._evidence, self._blend
+        nodes = graph.first(temperature.SAMPLE)
+        scores = {name: member(nodes) for name, member in blend.members.items()}
+        scored = {name: partial(_known, each) for name, each in scores.items()}
+        labels, doubt = replace(blend, members=scored).predict(nodes)[:2]
+        votes = self._classes[np.array([each.argmax(axis=1) for each in scores.values()])]
+        dissent = (votes != labels).mean(axis=0)
+        free = ~np.isin(np.arange(len(labels)), graph.node_of[evidence.rows])
+        return temperature.slope_for(labels[free], doubt[free], dissent[free], evidence)
 
     @numerical
     def judge(self, rows: Ints) -> Belief:

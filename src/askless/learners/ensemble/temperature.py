@@ -2,7 +2,7 @@
 
 Questions lie on the boundary, where a label is wrong about half the time however noisy the pool
 is. So they cannot set the temperature, and a fixed one is often off by a factor of three. The
-error is instead predicted from the pool, by a regression that `benchmarks/estimates.py` refits.
+error is instead predicted from the pool, by a regression that `benchmarks/calibration.py` refits.
 """
 
 import numpy as np
@@ -13,18 +13,21 @@ from askless.learners.ensemble import memos
 from askless.learners.protocol import Evidence
 
 SAMPLE, LEAST_SAMPLE = 800, 30  # unanswered rows that describe the pool
-CONTESTED = 0.35  # at this doubt, the members' weighted votes are split about evenly
+# A row is contested at this doubt. A member's vote against the blend counts for a quarter as much:
+# that is the only sign of a region that the blend has wholly wrong.
+CONTESTED, DISSENT = 0.35, 0.25
 # For the log-odds of the error: an intercept, then a weight for each of `signs`.
-WEIGHTS = np.array([-0.18, 0.63, -0.27, 0.96])
+WEIGHTS = np.array([0.05, 0.84, -0.3, 0.63])
 PIVOT = 1.0  # the log-odds of doubt that no temperature moves
 SLOPES = np.geomspace(0.15, 2.5, 16)
 
 
-def signs(labels: Ints, doubt: Floats, evidence: Evidence) -> Floats:
+def signs(labels: Ints, doubt: Floats, dissent: Floats, evidence: Evidence) -> Floats:
     """The log-odds of three shares, each smoothed by a small prior.
 
-    They are the rows on which the members disagree; the rows outside the largest class, since the
-    same boundary hides more errors of a rare class; and the recent questions got wrong.
+    They are the contested rows, given the share of members that `dissent` on each; the rows outside
+    the largest class, since a boundary hides more errors of a rare class; and the recent questions
+    whose answers the blend did not foresee.
     """
     wrong = asked = 0.0
     for batch in evidence.past:
@@ -32,15 +35,16 @@ def signs(labels: Ints, doubt: Floats, evidence: Evidence) -> Floats:
             is_told, recency = batch.labels >= 0, min(1, batch.seen / len(evidence.rows))
             wrong += recency * (memos.recall(batch.memos)[0][:, 0] != batch.labels)[is_told].sum()
             asked += recency * is_told.sum()
-    counts = np.array([(doubt > CONTESTED).sum(), len(labels) - np.bincount(labels).max()])
+    contested = np.minimum(1, (doubt > CONTESTED) + DISSENT * dissent).sum()
+    counts = np.array([contested, len(labels) - np.bincount(labels).max()])
     return np.asarray(logit([*((counts + 1) / (len(labels) + 2)), (wrong + 4) / (asked + 8)]))
 
 
-def slope_for(labels: Ints, doubt: Floats, evidence: Evidence) -> float:
+def slope_for(labels: Ints, doubt: Floats, dissent: Floats, evidence: Evidence) -> float:
     """The inverse temperature, from the blend's labels and raw doubts on a sample of the pool."""
     if len(labels) < LEAST_SAMPLE:
         return 1.0
-    error = expit(WEIGHTS[0] + WEIGHTS[1:] @ signs(labels, doubt, evidence))
+    error = expit(WEIGHTS[0] + WEIGHTS[1:] @ signs(labels, doubt, dissent, evidence))
     means = np.minimum.accumulate([scaled(doubt, slope).mean() for slope in SLOPES])
     return float(np.interp(-error, -means, SLOPES))
 
