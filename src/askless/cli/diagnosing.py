@@ -3,6 +3,7 @@
 import json
 import shlex
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from askless.cli.labelling import (
     listed,
     resuming,
 )
-from askless.cli.oracles import oracle_named
+from askless.cli.oracles import oracle_named, program_named
 from askless.cli.printing import reporting, say
 from askless.errors import InvalidOption, JobFileError
 from askless.job.opening import read_rows
@@ -43,7 +44,13 @@ def diagnose_file(
             "A pilot cannot be answered elsewhere, since each batch follows from the last. Label "
             "200 random rows there, and name their column with --known."
         )
+    if asking["helper"] and oracle is None:
+        raise InvalidOption("--helper is tried against a pilot's answers, so name an --oracle too.")
     who = None if oracle is None else oracle_named(**asking)
+    helper = asking["helper"] and program_named(
+        asking["helper"], None, asking["concurrency"], asking["llm_setting"]
+    )
+    options["instructions"] = asking["instructions"]
     column = oracle.removeprefix("column:") if oracle and who and who.is_simulation else None
     seconds = SECONDS if seconds is None else seconds
     plot, path = checked_plot(out, seconds, has_truth=bool(column)), _job_file(file, job, who)
@@ -56,11 +63,14 @@ def diagnose_file(
             table = read_rows(file, state, options["encoding"], None)
         # Without a pilot, the forecast is for a real oracle, which answers equal rows alike.
         options = who.prepare(table, options) if who else options | {"reuse": True}
+        if helper:
+            options |= {"helper": helper, "ignore": helper.prepare(table, options).get("ignore")}
         truth = ColumnOracle(table, column, classes, None) if column else None
         with bars.bar("Preparing"):
             opened, pilot = open_pilot(table, path, keep=who is not None, **options)
         with opened:
-            is_finished = who is None or answered(opened, who, bars, lambda: say(PILOT_DONE))
+            done = partial(say, PILOT_DONE)
+            is_finished = who is None or answered(opened, who, bars, done, helper)
             with bars.bar("Diagnosing") as update:
                 found = conclude(pilot, truth, seconds, plot, lambda note: update(note, 0, None))
     usage = who.usage if who else {}

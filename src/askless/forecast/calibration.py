@@ -13,7 +13,7 @@ LOGITS = np.concatenate([EDGES[:1], (EDGES[1:] + EDGES[:-1]) / 2, EDGES[-1:]])
 CURVES, SCENARIOS = 4000, 24  # draws from the prior, and from the posterior
 COVERAGE = 0.9
 # The curve moves as the models learn, which its posterior cannot show. This much spread, in the
-# logarithm of a count, makes the ranges cover as often as they should on the tuning pools.
+# log-odds of a fault, makes the ranges cover as often as they should on the tuning pools.
 DRIFT = 0.4
 
 
@@ -44,11 +44,12 @@ class Calibration:
         totals = self.curves @ np.bincount(_bins(doubt), weights, len(LOGITS))
         if not (likely := float(weights @ self.risk(doubt))):
             return Count(0, 0, 0)
-        # Log-normal, with the variances of the posterior, of the drift and of the rows' own luck.
-        logs = np.log(totals + 0.5)
-        slack = ndtri((1 + COVERAGE) / 2) * np.sqrt(logs.var() + DRIFT**2 + 1 / (likely + 2))
-        low, high = np.exp(logs.mean() + np.array([-slack, slack])) - 0.5
-        return Count(likely, *np.clip([low, high], [0, likely], [likely, weights.sum()]).tolist())
+        # Logit-normal, with the variances of the posterior, of the drift and of the rows' own luck.
+        rows = weights.sum()
+        odds = _logit((totals + 0.5) / (rows + 1))
+        slack = ndtri((1 + COVERAGE) / 2) * np.sqrt(odds.var() + DRIFT**2 + 1 / (likely + 2))
+        ends = (rows + 1) * expit(odds.mean() + np.array([-slack, slack])) - 0.5
+        return Count(likely, *np.clip(ends, [0, likely], [likely, rows]).tolist())
 
 
 def calibrate(doubt: Floats, faulty: Mask, relevance: Floats) -> Calibration:

@@ -94,7 +94,7 @@ class Pilot(Labelling):
     def _choose(self, count: int) -> list[Record]:
         view = self.view(self._to_choose + len(self.drawn()))
         records = next_step(view, self.pool, self.snapshot(), count)
-        self.report_contradiction()
+        self.report_contradiction(self.snapshot())
         # A job that allows comparisons goes on doing so, but the pilot asks for labels alone.
         records = [r for r in records if not isinstance(r, Proposed) or len(r.questions[0]) == 1]
         if all(isinstance(record, Estimated) for record in records):

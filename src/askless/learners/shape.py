@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from threading import Lock
 
 import numpy as np
 
@@ -35,6 +36,7 @@ class Assumed:
         self._fallback = fallback or Ensemble(pool, options)
         self._lines: Ints = np.zeros((0, 3), dtype=np.int64)
         self._facts: list[Fact] = []
+        self._lock = Lock()
 
     @cached_property
     def coordinates(self) -> Coordinates:
@@ -75,7 +77,8 @@ class Assumed:
         if len(negatives) > 1:
             return self._fallback.fit(evidence, conflict=firsts[:3].tolist())
         lines[labelled, 2] = lines[labelled, 2] == positive
-        solution = self._shape.solve(self._facts_of(lines))
+        with self._lock:  # a plan may be under way on another thread
+            solution = self._shape.solve(self._facts_of(lines))
         if solution.conflict:
             return self._fallback.fit(evidence, conflict=solution.conflict)
         sides = negatives[0] if negatives else UNKNOWN, positive if positive in classes else UNKNOWN

@@ -60,6 +60,8 @@ def diagnose(
     llm_setting: flags.LlmSetting = None,
     port: flags.Port = None,
     opinions: flags.Opinions = None,
+    helper: flags.Helper = None,
+    helper_cost: flags.HelperCost = None,
     same_task: flags.SameTask = False,
     encoding: flags.Encoding = None,
     seed: flags.Seed = None,

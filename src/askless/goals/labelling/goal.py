@@ -11,7 +11,7 @@ from askless.base.text import some
 from askless.forecast.snapshot import Snapshot
 from askless.goals.labelling.delivery import deliver
 from askless.goals.labelling.planner import next_step
-from askless.goals.labelling.prefetch import Prefetcher
+from askless.goals.labelling.prefetch import Prefetcher, ShapePrefetcher
 from askless.goals.labelling.summary import summary
 from askless.goals.labelling.warnings import warnings
 from askless.goals.protocol import Delivery, Goal, Setting
@@ -52,8 +52,8 @@ class Labelling(Goal):
         is_changed = any(isinstance(record, Configured | RowsAdded) for record in records)
         if is_changed or self._model is not None:
             learner.check()
-        if not self.options.assume:  # each of a shape's questions follows from the last answer
-            self._prefetcher = Prefetcher(state, self.pool, learner)
+        kind = ShapePrefetcher if self.options.assume else Prefetcher
+        self._prefetcher = kind(state, self.pool, learner)
         return records
 
     def reclass(self) -> list[Record]:
@@ -93,22 +93,23 @@ class Labelling(Goal):
         is_single = is_shared if is_open else count == 1
         if self._prefetcher is not None and is_single and (plan := self._prefetcher.take()):
             self._latest = plan.snapshot, -1
+            self.report_contradiction(plan.snapshot)
             return plan.records
         if is_open:
             return []
         records = next_step(self.state, self.pool, self.snapshot(), count)
-        self.report_contradiction()
+        self.report_contradiction(self.snapshot())
         return records
 
     def prepare(self, held: Collection[int]) -> None:
         if self._prefetcher is not None:
             self._prefetcher.prepare(self.state.open, held)
 
-    def report_contradiction(self) -> None:
-        if self._is_refuted or not self.options.assume or not self.snapshot().fit.conflict:
+    def report_contradiction(self, snapshot: Snapshot) -> None:
+        if self._is_refuted or not self.options.assume or not snapshot.fit.conflict:
             return
         self._is_refuted = True
-        answers = self.snapshot().contradiction(self.pool.reference)
+        answers = snapshot.contradiction(self.pool.reference)
         log.warning(
             "No %s fits the answers about the rows (by %s) %s. They are kept, and the default "
             "learner goes on. If one was a slip, correct it and the shape returns.",

@@ -16,7 +16,7 @@ from askless.forecast.snapshot import Snapshot
 from askless.goals.labelling.planner import next_step
 from askless.learners.protocol import Learner
 from askless.pool.pool import Pool
-from askless.schema.records import Record
+from askless.schema.records import Proposed, Record
 from askless.store.state import State
 
 # A refit takes longer as answers grow, and a step of the audit reads many rows of a large pool.
@@ -127,3 +127,29 @@ class Prefetcher:
                 state.apply(record)
             records += step
         return Plan(records, snapshot)
+
+
+class ShapePrefetcher(Prefetcher):
+    """Plans only a large pool's audit ahead. A shape's own questions each need the last answer."""
+
+    def prepare(self, waiting: list[int], held: Collection[int]) -> None:
+        if self._is_worthwhile():
+            super().prepare(waiting, held)
+
+    def take(self) -> Plan | None:
+        plan = super().take() if self._is_worthwhile() else None
+        if plan is None or plan.snapshot.fit.theory is None:
+            return plan
+        # One unread surprise may refute the shape, and a ladder made for it would then be costly.
+        now, then = self._state.answers, plan.snapshot.answers
+        is_surprised = any(
+            ((now[p.rows] != p.labels) & (now[p.rows] != then[p.rows])).any()
+            for p in self._state.posed
+        )
+        return None if is_surprised or any(isinstance(r, Proposed) for r in plan.records) else plan
+
+    def _is_worthwhile(self) -> bool:
+        state = self._state
+        return (
+            bool(state.posed) and self._pool.sample_size(0) < len(state) and state.options.certify
+        )
