@@ -14,7 +14,7 @@ CURVES, SCENARIOS = 4000, 24  # draws from the prior, and from the posterior
 COVERAGE = 0.9
 # The curve moves as the models learn, which its posterior cannot show. This much spread, in the
 # log-odds of a fault, makes the ranges cover as often as they should on the tuning pools.
-DRIFT = 0.4
+DRIFT = 0.45
 
 
 @dataclass(frozen=True)
