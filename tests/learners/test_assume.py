@@ -8,6 +8,8 @@ import pytest
 
 import askless
 from askless import InvalidData, InvalidOption, Job
+from askless.goals.labelling.prefetch import ShapePrefetcher
+from askless.pool.pool import Pool
 from tests.helpers import answer, error
 
 X = np.random.default_rng(0).random(5000)
@@ -170,3 +172,24 @@ def test_the_command_prints_the_rule(cli):
 def test_a_mistyped_positive_class_is_not_taken_for_a_false_assumption():
     with pytest.raises(InvalidOption, match="'Yes', which is not among the classes"):
         _label("threshold", np.where(X > 0.5, "yes", "no"), positive="Yes", certify=False)
+
+
+@pytest.mark.parametrize("flaw", [0, 0.2])
+def test_a_large_pools_audit_is_planned_ahead_and_timing_changes_nothing(flaw, monkeypatch):
+    monkeypatch.setattr(Pool, "sample_size", lambda self, answers: 1000)
+    truth = (X > 0.5) ^ (flaw > X)
+
+    def run():
+        asked = []
+        result = askless.label(
+            X, lambda row: asked.append(row) or truth[row], assume="intervals", max_error=0.05
+        )
+        assert np.mean(result.labels != truth) <= 0.05
+        return asked
+
+    take, plans = ShapePrefetcher.take, []
+    monkeypatch.setattr(ShapePrefetcher, "take", lambda s: plans.append(take(s)) or plans[-1])
+    ahead = run()
+    assert any(plans)
+    monkeypatch.setattr(ShapePrefetcher, "prepare", lambda *_: None)
+    assert run() == ahead

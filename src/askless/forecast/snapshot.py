@@ -16,6 +16,7 @@ from askless.schema.questions import ALONE, UNKNOWN
 from askless.store.state import State
 
 # Chosen rows are harder than others of the same doubt, so each counts for less than a random one.
+# A shape draws its batches by doubt alone, so they have no such bias.
 CHOSEN_WEIGHT = 0.35
 # As a search's yield dries up, its hit rate falls as this power of the rank, down to a floor.
 DEPLETION_POWER, DEPLETION_FLOOR = 3.5, 0.03
@@ -28,6 +29,7 @@ class Snapshot:
         self.sought, self.target = state.sought, target_for(state.sought)
         self._learner, self._live = learner, state.live()
         self.evidence, self.answers, self._posed = evidence_of(state)
+        self._chosen_weight = 1 if state.options.assume else CHOSEN_WEIGHT
         self._delivered: Ints | None = None
         if state.delivered is not None:
             rows, labels = state.delivered
@@ -87,7 +89,7 @@ class Snapshot:
             outcomes.append(outcome[usable])
             # Audit answers are a random draw from labels that stay, so they never grow stale.
             age = 1 if posed.reason == "audit" else posed.seen / max(1, len(self.evidence.rows))
-            trust = CHOSEN_WEIGHT if posed.reason == "learn" else 1
+            trust = self._chosen_weight if posed.reason == "learn" else 1
             relevance.append(np.full(usable.sum(), trust * min(1, age)))
         return calibrate(*map(np.concatenate, (signals, outcomes, relevance)))
 

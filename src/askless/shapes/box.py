@@ -148,7 +148,9 @@ class BoxSearch(NoiselessSearch):
 
         def chance(ranks: Floats) -> Floats:
             chances = faces.chance(_outward(ranks) - reach[:, None])
-            return np.where(self.sites.among(known, ranks), chances == 1, chances)
+            unsure = np.flatnonzero((chances > 0) & (chances < 1))
+            chances[unsure[self.sites.among(known, ranks[:, unsure])]] = 0
+            return chances
 
         return Fit(boxes_rule(self.sites, [inside]), forced, chance)
 

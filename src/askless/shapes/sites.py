@@ -64,6 +64,8 @@ class Sites:
 
     def among(self, chosen: Ints, ranks: Floats) -> Mask:
         """Which of some ranked points are the point of a chosen site."""
+        # Whole points are slow to compare, so the first column rules most sites out.
+        chosen = chosen[np.isin(self.ranks[0, chosen], ranks[0].astype(int), kind="table")]
         return np.isin(_keys(ranks), _keys(self.ranks[:, chosen]))
 
 

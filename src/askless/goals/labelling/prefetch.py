@@ -130,7 +130,7 @@ class Prefetcher:
 
 
 class ShapePrefetcher(Prefetcher):
-    """Plans only a large pool's audit ahead. A shape's own questions each need the last answer."""
+    """Plans only a large pool's batches ahead. A shape's own questions need the last answer."""
 
     def prepare(self, waiting: list[int], held: Collection[int]) -> None:
         if self._is_worthwhile():
@@ -149,7 +149,8 @@ class ShapePrefetcher(Prefetcher):
         return None if is_surprised or any(isinstance(r, Proposed) for r in plan.records) else plan
 
     def _is_worthwhile(self) -> bool:
+        """Whether the last question came in a batch, on a large pool."""
         state = self._state
-        return (
-            bool(state.posed) and self._pool.sample_size(0) < len(state) and state.options.certify
-        )
+        if not state.posed or self._pool.sample_size(0) >= len(state):
+            return False
+        return state.sheet.questions[-1][0] in state.posed[-1].rows
