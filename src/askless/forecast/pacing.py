@@ -36,6 +36,8 @@ class Prospect:
     seen: int
     batch: int
     learnable: float = 1.0
+    #: A reviewer wants the positives in hand early, so a search finds them before it audits.
+    is_search: bool = False
 
     def after(self, asked: int) -> Walk:
         """The walk that more learning would leave. Questions go first to the rows off it."""
@@ -68,6 +70,9 @@ def plan_claim(prospect: Prospect, allowed: Callable[[int], int], delta: float) 
 
     now, (later, delay) = cost(0), prospect.best_delay(cost)
     faults = prospect.walk.faults[:, -1].mean()
+    if prospect.is_search:
+        is_found = allowed(0) and faults <= allowed(0) + 1
+        return Plan(min(now, later), bool(is_found and now <= later), 0 if now <= later else delay)
     if now <= later:
         return Plan(now, bool(allowed(0) and faults <= MOST_EXCESS * (allowed(0) + 1)), 0)
     is_near = faults <= FAULT_EXCESS * allowed(0)

@@ -18,7 +18,7 @@ from askless.store.state import State
 # Chosen rows are harder than others of the same doubt, so each counts for less than a random one.
 # A shape draws its batches by doubt alone, so they have no such bias.
 CHOSEN_WEIGHT = 0.35
-# As a search's yield dries up, its hit rate falls as this power of the rank, down to a floor.
+# As a search's yield dries up, its hit rate falls at least as this power of the rank, down to a floor.
 DEPLETION_POWER, DEPLETION_FLOOR = 3.5, 0.03
 
 
@@ -109,26 +109,30 @@ class Snapshot:
         later = hits[len(hits) // 2 :]
         return min(1.0, float((later.sum() + 2) / (hits.mean() * len(later) + 2)))
 
-    def depletion(self, weights: Floats) -> Floats:
-        """A factor on the risk of rows in falling order of signal, each standing for `weights`.
+    def depletion(self, signal: Floats, weights: Floats) -> Floats:
+        """A factor on the risks of rows in falling order of `signal`, which stand for `weights`.
 
-        A search only ever asks the top of its ranking, where the scores of a rare class are nearly
-        flat. So calibration alone would carry the top's hit rate on down the whole pool.
+        A search only ever asks the top of its ranking. If the scores are nearly flat there,
+        calibration alone would carry the top's hit rate on down the whole pool.
         """
-        seen = max(1, len(self.evidence.rows))
+        if self.search_yield == 1 or not len(signal):
+            return np.ones(len(signal))
+        seen, risks = max(1, len(self.evidence.rows)), self.faults.risk(signal)
         ranks = seen + np.cumsum(weights) - weights
-        power = DEPLETION_POWER * (1 - self.search_yield)
-        return np.asarray(np.maximum(DEPLETION_FLOOR, (seen / ranks) ** power))
+        top = risks[ranks <= 1.1 * seen].mean()
+        decay = (seen / ranks) ** (DEPLETION_POWER * (1 - self.search_yield))
+        return np.asarray(np.minimum(1, top * np.maximum(DEPLETION_FLOOR, decay) / risks))
 
     def expected_faults(self, belief: Belief, weight: float) -> Floats:
         """Among the first 0, 1, 2, ... rows by falling signal, each standing for `weight`."""
-        risks = self.faults.risk(np.sort(self.signal(belief))[::-1])
-        weights = np.full(len(risks), weight)
-        return np.append(0, np.cumsum(weights * risks * self.depletion(weights)))
+        signal = np.sort(self.signal(belief))[::-1]
+        factors = self.depletion(signal, np.full(len(signal), weight))
+        return np.append(0, np.cumsum(weight * factors * self.faults.risk(signal)))
 
     def count_faults(self, signal: Floats, weights: Floats) -> Count:
         order = np.argsort(-signal, kind="stable")
-        return self.faults.count(signal[order], weights[order] * self.depletion(weights[order]))
+        signal, weights = signal[order], weights[order]
+        return self.faults.count(signal, weights * self.depletion(signal, weights))
 
     def order(self, belief: Belief) -> Ints:
         """Places in `belief` of the rows that could be faults, from most to least confident."""
@@ -140,5 +144,5 @@ class Snapshot:
     def walk(self, belief: Belief, weight: float) -> Walk:
         """The audit's path through `belief`, each row of which stands for `weight` rows."""
         signal = self.signal(belief)[self.order(belief)]
-        factors = self.depletion(np.full(len(signal), weight))[::-1]
+        factors = self.depletion(signal[::-1], np.full(len(signal), weight))[::-1]
         return Walk.through(self.faults.scenarios(signal) * factors, weight)

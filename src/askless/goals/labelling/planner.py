@@ -128,7 +128,8 @@ class _Step:
     def prospect(self) -> pacing.Prospect:
         walk = self.snapshot.walk(self.belief, self.weight)
         learnable = self.belief.learnable * self.snapshot.search_yield
-        return pacing.Prospect(walk, len(self.free), self.seen, self.pace, learnable)
+        is_search = self.snapshot.sought is not None
+        return pacing.Prospect(walk, len(self.free), self.seen, self.pace, learnable, is_search)
 
     def take(self, caught: int) -> list[Record]:
         room, sought = self.state.unspent, self.snapshot.sought

@@ -93,7 +93,7 @@ class Forecaster:
             more = scale * gains[min(round(asked / weight), len(gains) - 1)]
             return snapshot.target.allowed(min_recall, snapshot.answers, int(more))
 
-        prospect = pacing.Prospect(walk, self.free, seen, max(4, seen // 10), SEARCH_PACE)
+        prospect = pacing.Prospect(walk, self.free, seen, max(4, seen // 10), SEARCH_PACE, True)
         share = min(1, pacing.plan_claim(prospect, allowed, self.delta).left / self.free)
         return self._ranged(share, self.least_for_recall(min_recall, positives), seen)
 
