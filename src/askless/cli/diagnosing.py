@@ -24,7 +24,7 @@ from askless.lab.diagnosis import Diagnosis, checked_plot, conclude
 from askless.lab.diagnosis.pilot import open_pilot
 from askless.lab.diagnosis.simulation import SECONDS
 from askless.oracles.column import ColumnOracle
-from askless.oracles.protocol import Oracle
+from askless.oracles.protocol import Oracle, total_usage
 from askless.store.state import State
 
 PILOT_DONE = "The pilot is done. Ctrl-C shows the report."
@@ -73,7 +73,7 @@ def diagnose_file(
             is_finished = who is None or answered(opened, who, bars, done, helper)
             with bars.bar("Diagnosing") as update:
                 found = conclude(pilot, truth, seconds, plot, lambda note: update(note, 0, None))
-    usage = who.usage if who else {}
+    usage = total_usage(who, helper)
     print(json.dumps(found.to_dict() | usage, default=str) if as_json else found)
     if found.simulation:
         say(f"Wrote {plot}." if plot else "To plot the simulation, add --out diagnosis.png")

@@ -18,7 +18,7 @@ from askless.store.state import State
 # Chosen rows are harder than others of the same doubt, so each counts for less than a random one.
 # A shape draws its batches by doubt alone, so they have no such bias.
 CHOSEN_WEIGHT = 0.35
-# As a search's yield dries up, its hit rate falls at least as this power of the rank, down to a floor.
+# As a search's yield dries up, its hit rate falls at least as this power of the rank, to a floor.
 DEPLETION_POWER, DEPLETION_FLOOR = 3.5, 0.03
 
 

@@ -1,6 +1,6 @@
 """Forecasts the questions to a certificate: the planner's model, at this pool's pace of learning.
 
-The constants were fitted to full runs; `benchmarks/forecast.py` checks them.
+`benchmarks/forecast.py` checks the forecast against full runs.
 """
 
 from dataclasses import dataclass
