@@ -136,7 +136,7 @@ class EnsembleFit:
         graph, evidence, blend = self._graph, self._evidence, self._blend
         nodes = graph.first(temperature.SAMPLE)
         scores = {name: member(nodes) for name, member in blend.members.items()}
-        scored = {name: partial(_known, each) for name, each in scores.items()}
+        scored: dict[str, Member] = {name: partial(_known, each) for name, each in scores.items()}
         labels, doubt = replace(blend, members=scored).predict(nodes)[:2]
         votes = self._classes[np.array([each.argmax(axis=1) for each in scores.values()])]
         dissent = (votes != labels).mean(axis=0)
