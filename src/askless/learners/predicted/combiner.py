@@ -42,7 +42,7 @@ PRECISION = (0.1, 0.93)
 # class follows the student alone, with its log-odds scaled by TEMPER. That share has an exponential
 # prior, whose mean falls from the first of these to the second as random flips explain the votes'
 # errors; by a factor of e for each FLIPS of them.
-TEMPER, SYSTEMATIC, FLIPS = 0.35, (0.4, 0.01), 0.025
+TEMPER, SYSTEMATIC, FLIPS = 0.35, (0.4, 0.001), 0.025
 
 
 @dataclass(frozen=True)
@@ -210,7 +210,7 @@ def _mixing_share(stacked: Floats, tempered: Floats, student: Student) -> float:
     """The posterior mean of the second forecast's share, from their chances of each answer."""
     flips = 1 - student.shares @ student.stack.transitions.diagonal()
     mean = SYSTEMATIC[1] + (SYSTEMATIC[0] - SYSTEMATIC[1]) * np.exp(-flips / FLIPS)
-    shares = np.geomspace(1e-3, 0.9, 40)
+    shares = np.geomspace(1e-4, 0.9, 50)
     likelihood = np.log(stacked + shares[:, None] * (tempered - stacked)).sum(axis=1)
     return float(softmax(likelihood - shares / mean + np.log(shares)) @ shares)
 
