@@ -237,15 +237,15 @@ def test_a_shapes_rule_is_stated(tmp_path):
 def test_the_report_says_who_answered_and_how_well_they_agree(tmp_path):
     with Job(blobs(60)[0], classes={"a": "the first", "b": ""}, opinions=2) as job:
         for place, question in enumerate(job.ask(12)):
-            job.tell(question.id, "ab"[place % 2], by="ana")
-            job.tell(question.id, "ab"[(place + (place < 3)) % 2], by="<s>bo")
+            job.tell(question.id, "ab"[place % 2], by="desk1")
+            job.tell(question.id, "ab"[(place + (place < 3)) % 2], by="<s>desk2")
         report.save(job, tmp_path / "report.html")
         agreement = job.status().agreement
     page = read(tmp_path / "report.html")
-    assert "Answered by ana (12), <s>bo (12)." in page.text
+    assert "Answered by desk1 (12), <s>desk2 (12)." in page.text
     assert page.text.count(f"alpha is {agreement.alpha:.2f} (95% interval {agreement.low:.2f}") == 1
     people, confused, classes, *_ = page.tables
-    assert people[1:] == [["<s>bo", "9 of 12", "75%"], ["ana", "9 of 12", "75%"]]
+    assert people[1:] == [["<s>desk2", "9 of 12", "75%"], ["desk1", "9 of 12", "75%"]]
     assert confused[1:] == [["a and b", "3"]]
     assert {line[0] for line in classes[1:]} == {"athe first", "b"}
 

@@ -43,7 +43,7 @@ def visit(new_window):
     """Serves a job, and opens it in a window for each name."""
     with ExitStack() as stack:
 
-        def open_pages(job, names=("ana",), viewport=None, **options):
+        def open_pages(job, names=("desk1",), viewport=None, **options):
             url = stack.enter_context(served(stack.enter_context(job), **options))
             size = viewport or {"width": 1000, "height": 700}
             pages = [new_window(viewport=size).new_page() for _ in names]

@@ -49,7 +49,7 @@ def values(job):
 def test_two_tabs_label_rows_that_hold_html_to_the_certificate(browser, visit, tmp_path):
     job, endings = marked_up(tmp_path / "job"), []
     tabs = first, second = visit(
-        job, ["ana", "bo"], instructions=MARKUP, finished=lambda: endings.append(1)
+        job, ["desk1", "desk2"], instructions=MARKUP, finished=lambda: endings.append(1)
     )
     before = [shown(tab) for tab in tabs]
     first.reload()
@@ -218,26 +218,26 @@ def test_a_name_is_asked_once_and_outlasts_tabs_restarts_and_a_change(new_window
 
     own, other = new_window(), new_window().new_page()
     with Job(POINTS, tmp_path / "job", classes=["a", "b"]) as job, served(job) as url:
-        enter(first := own.new_page(), url, "Zoë; 1")
+        enter(first := own.new_page(), url, "café desk; 1")
         press(first, "1")
         first.close()
         (page := own.new_page()).goto(url)
-        assert recent(page) == ("Zoë; 1", ["a"])
+        assert recent(page) == ("café desk; 1", ["a"])
         change_name(page, "cancelled")
         press(page, "Escape")
-        assert recent(page) == ("Zoë; 1", ["a"])
-        change_name(page, "Zoë")
+        assert recent(page) == ("café desk; 1", ["a"])
+        change_name(page, "café desk")
         press(page, "Enter", "2")
-        assert [each.by for each in job.history()] == ["Zoë", "Zoë; 1"]
+        assert [each.by for each in job.history()] == ["café desk", "café desk; 1"]
     with Job(POINTS, tmp_path / "job") as job, served(job) as url:  # on another port
         (page := own.new_page()).goto(url)
-        assert recent(page) == ("Zoë", ["b", "a"])
+        assert recent(page) == ("café desk", ["b", "a"])
         other.goto(url)
-        click(dialog(other, "What is your name?"), "I am Zoë")
-        assert recent(other) == ("Zoë", ["b"])
-        change_name(other, "bo")
+        click(dialog(other, "What is your name?"), "I am café desk")
+        assert recent(other) == ("café desk", ["b"])
+        change_name(other, "desk2")
         click(other, "Hand over to this person")
-        assert recent(other) == ("bo", [])
+        assert recent(other) == ("desk2", [])
         press(page, "u", "u")
         assert values(job) == []
 
@@ -277,7 +277,7 @@ def test_a_failed_write_is_shown_and_the_question_stays(visit, monkeypatch):
 def test_an_abandoned_question_moves_on_and_a_late_answer_is_kept(visit, monkeypatch):
     monkeypatch.setattr(leases, "TERM", 0)
     job = Job(POINTS, classes=["a", "b"])
-    first, second = visit(job, ["ana", "bo"])
+    first, second = visit(job, ["desk1", "desk2"])
     expect(first.locator("#number")).to_have_text("Paused")
     # Without its heartbeat a tab does not hear that its question has gone.
     second.evaluate("for (let timer = 0; timer < 99; timer++) clearInterval(timer)")
@@ -286,26 +286,26 @@ def test_an_abandoned_question_moves_on_and_a_late_answer_is_kept(visit, monkeyp
     press(first, "1")
     press(second, "2")
     expect(second.locator("#note")).to_have_text("Saved question 1: b")
-    assert [job.history(by=name)[0].value for name in ("ana", "bo")] == ["a", "b"]
+    assert [job.history(by=name)[0].value for name in ("desk1", "desk2")] == ["a", "b"]
 
 
 def test_agreement_is_shown_and_a_disagreement_is_current(visit):
     job = Job(POINTS, classes=["a", "b"], opinions=2, overlap=0.1, budget=12, certify=False)
     for place, question in enumerate(questions := job.ask(12)):
-        job.tell(question.id, "ab"[place % 2], by="ana")
-        job.tell(question.id, "ab"[(place + (place == 4)) % 2], by="<b>bo</b>")
+        job.tell(question.id, "ab"[place % 2], by="desk1")
+        job.tell(question.id, "ab"[(place + (place == 4)) % 2], by="<b>desk2</b>")
     answer(job, np.take(["a", "b"], TRUTH))
-    (page,) = visit(job, ["cy"])
+    (page,) = visit(job, ["desk3"])
     alpha = f"alpha is {job.status().agreement.alpha:.2f}"
     expect(page.locator("#alpha")).to_contain_text(alpha)
     click(page, "Disagreements to settle: 1")
     tables = dialog(page, alpha).locator("tbody tr").all_inner_texts()
     assert [" ".join(line.split()) for line in tables] == [
-        "<b>bo</b> 11 of 12 92%",
-        "ana 11 of 12 92%",
+        "<b>desk2</b> 11 of 12 92%",
+        "desk1 11 of 12 92%",
         "a and b 1",
     ]
-    page.get_by_role("button", name="a (ana) · b (<b>bo</b>)").click()
+    page.get_by_role("button", name="a (desk1) · b (<b>desk2</b>)").click()
     expect(page.locator("#number")).to_have_text(f"Settling question {questions[4].id}")
     press(page, "2")
     assert job.result().labels[questions[4].rows[0]] == "b"
@@ -317,7 +317,7 @@ def test_agreement_is_shown_and_a_disagreement_is_current(visit):
 
 def test_classes_are_described_renamed_and_merged(visit):
     job = Job(POINTS, classes={"bill": "<i>about money</i>", "ship": "", "post": "letters"})
-    page, other = visit(job, ["ana", "bo"])
+    page, other = visit(job, ["desk1", "desk2"])
     expect(page.locator("#choices small").first).to_have_text("<i>about money</i>")
     press(page, "2", "3")
 
@@ -348,7 +348,7 @@ def test_classes_are_described_renamed_and_merged(visit):
 def test_correcting_the_last_answer_of_a_class_offers_a_merge(visit, key, is_merged):
     job = Job(POINTS)
     for question, label in zip(job.ask(2), ["refund", "refnud"], strict=True):
-        job.tell(question.id, label, by="ana")
+        job.tell(question.id, label, by="desk1")
     (page,) = visit(job)
     page.locator("#recent button").first.click()
     expect(page.locator("#number")).to_have_text("Correcting question 2")
@@ -363,21 +363,21 @@ def test_the_history_opens_on_ones_own_answers_and_pages_through_everyones(visit
     job = Job(np.arange(230.0), classes=["a", "b"], certify=False)
     while job.status().answered < 210:
         for question in job.ask(210 - job.status().answered):
-            job.tell(question.id, "ab"[question.rows[0] % 2], by="Zoë")
+            job.tell(question.id, "ab"[question.rows[0] % 2], by="café desk")
     (page,) = visit(job)
     lines = page.locator("#history [aria-busy=false] button")
     press(page, "h")
-    dialog(page, "No answers from ana yet").get_by_label("Everyone's answers").check()
+    dialog(page, "No answers from desk1 yet").get_by_label("Everyone's answers").check()
     expect(lines).to_have_count(200)
     click(page, "Show older answers")
     expect(lines).to_have_count(210)
-    page.fill("#filter", "zoe no. 3")
+    page.fill("#filter", "cafe no. 3")
     expect(lines).to_have_count(1)
     press(page, "ArrowDown", "ArrowUp", "ArrowDown", "Enter")
     expect(page.locator("#number")).to_have_text("Settling question 3")
-    expect(page.locator("#note")).to_contain_text("by Zoë")
+    expect(page.locator("#note")).to_contain_text("by café desk")
     press(page, "Escape")
-    assert (shown(page), job.history(by="ana")) == (211, [])
+    assert (shown(page), job.history(by="desk1")) == (211, [])
 
 
 def test_a_comparison_shows_two_images_side_by_side(visit, tmp_path):

@@ -53,7 +53,7 @@ def connect(job, finished=lambda: None):
     app = application(SharedJob(job, finished), "secret", lambda: None)
     client = TestClient(app, "http://127.0.0.1:8000")
     client.params = {"token": "secret"}
-    return client, Tab(client, "ana"), Tab(client, "bo")
+    return client, Tab(client, "desk1"), Tab(client, "desk2")
 
 
 def chosen(label):
@@ -81,8 +81,8 @@ def lapse(monkeypatch):
 
 @pytest.mark.parametrize("token", [None, "", "secre", "secrets", "sécret"])
 def test_everything_about_the_job_needs_the_token(job, token):
-    client, ana, _ = connect(job)
-    number = ana.question()
+    client, desk1, _ = connect(job)
+    number = desk1.question()
     client.params = {} if token is None else {"token": token}
     for path in ("/", "/image/1/0", "/download/labelled.csv"):
         assert client.get(path).status_code == 403
@@ -96,7 +96,7 @@ def test_everything_about_the_job_needs_the_token(job, token):
         "close",
         *FOR_EVERYONE,
     ):
-        assert ana.post(call, question=number, choice=chosen(0)).status_code == 403
+        assert desk1.post(call, question=number, choice=chosen(0)).status_code == 403
     assert job.status().questions == 0
 
 
@@ -114,9 +114,9 @@ def test_everything_about_the_job_needs_the_token(job, token):
     ],
 )
 def test_host_and_origin(job, headers, code):
-    client, ana, _ = connect(job)
+    client, desk1, _ = connect(job)
     client.headers.update(headers)
-    assert client.get("/").status_code == ana.post("undo").status_code == code
+    assert client.get("/").status_code == desk1.post("undo").status_code == code
 
 
 def test_the_page_allows_only_its_own_files(job):
@@ -135,8 +135,8 @@ def test_only_the_images_that_a_question_shows_are_served(tmp_path):
         Image.new("L", (4, 4), len(name)).save(tmp_path / f"{name}.png")
     cells = {"photo": "shown.png", "other": "hidden.png", "file": "rows.csv", "gone": "gone.png"}
     pd.DataFrame({"x": POINTS[:, 0]} | cells).to_csv(tmp_path / "rows.csv", index=False)
-    client, ana, _ = connect(Job(tmp_path / "rows.csv", features=["x"], ignore=["other"]))
-    (row,) = ana("next")["question"]["rows"]
+    client, desk1, _ = connect(Job(tmp_path / "rows.csv", features=["x"], ignore=["other"]))
+    (row,) = desk1("next")["question"]["rows"]
     assert [cell["column"] for cell in row if cell["image"]] == ["photo"]
 
     def get(path, column):
@@ -163,86 +163,86 @@ def test_only_the_images_that_a_question_shows_are_served(tmp_path):
     ids=ascii,
 )
 def test_a_bad_answer_is_refused_and_nothing_is_written(job, fields):
-    client, ana, _ = connect(job)
-    person = {"tab": "ana", "name": "ana", "former": []}
-    body = json.dumps(person | {"question": ana.question()} | fields)
+    client, desk1, _ = connect(job)
+    person = {"tab": "desk1", "name": "desk1", "former": []}
+    body = json.dumps(person | {"question": desk1.question()} | fields)
     assert client.post("/api/answer", content=body).status_code == 400
     assert job.status().questions == 0
 
 
 def test_a_large_or_malformed_request_is_refused(job):
-    client, ana, _ = connect(job)
-    assert ana.post("next", padding="x" * 70_000).status_code == 413
+    client, desk1, _ = connect(job)
+    assert desk1.post("next", padding="x" * 70_000).status_code == 413
     assert client.post("/api/next", content=iter([b" " * 70_000])).status_code == 413
     for body in (b"", b"[]", b"\xff", b"[" * 60_000):
         assert client.post("/api/next", content=body).status_code == 400
 
 
 def test_a_tab_keeps_its_question_until_it_is_abandoned(job, lapse):
-    client, ana, bo = connect(job)
-    first, second = ana.question(), bo.question()
+    client, desk1, desk2 = connect(job)
+    first, second = desk1.question(), desk2.question()
     assert first != second
-    assert (ana.question(), bo.question()) == (first, second)
+    assert (desk1.question(), desk2.question()) == (first, second)
     lapse(leases.TERM - 1)
-    ana("heartbeat", present=True), bo("heartbeat", present=False)
+    desk1("heartbeat", present=True), desk2("heartbeat", present=False)
     lapse(2)
-    assert bo("heartbeat", present=False)["question"] == second  # nobody has wanted it yet
-    assert Tab(client, "cy").question() == second
-    assert [tab("heartbeat", present=True)["question"] for tab in (ana, bo)] == [first, None]
-    assert bo.question() not in (first, second)
+    assert desk2("heartbeat", present=False)["question"] == second  # nobody has wanted it yet
+    assert Tab(client, "desk3").question() == second
+    assert [tab("heartbeat", present=True)["question"] for tab in (desk1, desk2)] == [first, None]
+    assert desk2.question() not in (first, second)
 
 
 @pytest.mark.parametrize("late", [0, 1])
 def test_a_late_answer_is_kept_and_stays_its_authors_own(job, lapse, late):
-    _, ana, bo = connect(job)
-    bo("answer", question=(earlier := bo.question()), choice=chosen(1))
-    number = ana.question()
+    _, desk1, desk2 = connect(job)
+    desk2("answer", question=(earlier := desk2.question()), choice=chosen(1))
+    number = desk1.question()
     lapse()
-    assert bo.question() == number
-    ana("answer", question=number, choice=chosen(0))
-    assert bo("answer", question=number, choice=chosen(late))["said"] == str(late)
-    for tab, said in (ana, "0"), (bo, str(late)):
+    assert desk2.question() == number
+    desk1("answer", question=number, choice=chosen(0))
+    assert desk2("answer", question=number, choice=chosen(late))["said"] == str(late)
+    for tab, said in (desk1, "0"), (desk2, str(late)):
         newest = tab("next")["recent"][0]
         assert (newest["id"], newest["said"], newest["by"]) == (number, said, tab.name)
-    assert bo("undo")["undone"] == number
-    assert (job.answer(number).by, job.answer(earlier).value) == ("ana", 1)
+    assert desk2("undo")["undone"] == number
+    assert (job.answer(number).by, job.answer(earlier).value) == ("desk1", 1)
 
 
 def test_someone_who_is_overruled_still_sees_their_own_answer(job):
-    _, ana, bo = connect(job)
-    ana("answer", question=(number := ana.question()), choice=chosen(0))
-    bo("answer", question=number, choice=chosen(1), settles=True)
-    assert [(entry["said"], entry["by"]) for entry in ana.history()] == [("0", "ana")]
-    standing = ana("review", question=number)["standing"]
-    assert (standing["said"], standing["by"]) == ("1", "bo")
+    _, desk1, desk2 = connect(job)
+    desk1("answer", question=(number := desk1.question()), choice=chosen(0))
+    desk2("answer", question=number, choice=chosen(1), settles=True)
+    assert [(entry["said"], entry["by"]) for entry in desk1.history()] == [("0", "desk1")]
+    standing = desk1("review", question=number)["standing"]
+    assert (standing["said"], standing["by"]) == ("1", "desk2")
     assert job.result().labels[job.question(number).rows[0]] == 1
 
 
 def test_a_correction_under_a_new_name_is_no_second_opinion(job):
-    _, ana, _ = connect(job)
-    ana("answer", question=(number := ana.question()), choice=chosen(0))
-    ana("answer", question=number, choice=chosen(1), name="Ana B", former=["ana"])
-    assert (job.answer(number).value, job.history(by="Ana B")) == (1, [])
+    _, desk1, _ = connect(job)
+    desk1("answer", question=(number := desk1.question()), choice=chosen(0))
+    desk1("answer", question=number, choice=chosen(1), name="front desk", former=["desk1"])
+    assert (job.answer(number).value, job.history(by="front desk")) == (1, [])
 
 
 def test_the_count_of_answers_falls_after_an_undo(job):
-    _, ana, _ = connect(job)
-    ana("answer", question=ana.question(), choice=chosen(0))
-    assert ana("next")["progress"]["answered"] == 1
-    ana("undo")
-    assert ana("next")["progress"]["answered"] == 0
+    _, desk1, _ = connect(job)
+    desk1("answer", question=desk1.question(), choice=chosen(0))
+    assert desk1("next")["progress"]["answered"] == 1
+    desk1("undo")
+    assert desk1("next")["progress"]["answered"] == 0
 
 
 def test_undoing_a_correction_at_the_end_brings_the_certificate_back(job):
-    _, ana, bo = connect(job)
-    finish(job, ana)
-    ending, reopened = ana("next")["progress"]["ending"], 0
+    _, desk1, desk2 = connect(job)
+    finish(job, desk1)
+    ending, reopened = desk1("next")["progress"]["ending"], 0
     for each in job.history(4):
-        ana("answer", question=each.question.id, choice=chosen(1 - each.value), settles=True)
-        reopened += bool(ana.question())
-        bo.question()
-        ana("undo")
-        for tab in ana, bo:
+        desk1("answer", question=each.question.id, choice=chosen(1 - each.value), settles=True)
+        reopened += bool(desk1.question())
+        desk2.question()
+        desk1("undo")
+        for tab in desk1, desk2:
             assert tab("next")["progress"]["ending"]["certificate"] == ending["certificate"]
     assert ending["certificate"]
     assert reopened
@@ -252,11 +252,15 @@ def test_downloads_hold_nothing_that_is_ignored(tmp_path):
     secrets = {name: [f"{name}-{n}" for n in range(40)] for name in ("private", "patient")}
     pd.DataFrame({"x": POINTS[:40, 0]} | secrets).to_csv(tmp_path / "rows.csv", index=False)
     job = Job(tmp_path / "rows.csv", id="patient", ignore=list(secrets), classes=[0, 1], budget=6)
-    client, ana, _ = connect(job)
-    sent = [ana.post("next").text]
-    while number := ana.question():
-        ana("answer", question=number, choice=chosen(number % 2))
-    sent += [ana.post("next").text, str(ana.history()), client.get("/download/report.html").text]
+    client, desk1, _ = connect(job)
+    sent = [desk1.post("next").text]
+    while number := desk1.question():
+        desk1("answer", question=number, choice=chosen(number % 2))
+    sent += [
+        desk1.post("next").text,
+        str(desk1.history()),
+        client.get("/download/report.html").text,
+    ]
     assert "content" in sent[-1]
     assert not re.search(r"(private|patient)-\d", " ".join(sent))
     readers = {
@@ -271,9 +275,9 @@ def test_downloads_hold_nothing_that_is_ignored(tmp_path):
 
 def test_a_bound_that_says_nothing_is_no_success():
     job = Job(POINTS, classes=[0, 1], budget=8)
-    client, ana, _ = connect(job)
-    finish(job, ana)
-    ending = ana("next")["progress"]["ending"]
+    client, desk1, _ = connect(job)
+    finish(job, desk1)
+    ending = desk1("next")["progress"]["ending"]
     assert job.status().certificate.is_weak
     assert ending["certificate"] is None
     assert "says too little" in ending["caveats"][0]
@@ -290,16 +294,16 @@ def test_a_programs_job_is_not_served_to_people(tmp_path):
 
 def test_a_measuring_job_shows_its_figures_only_at_the_end():
     job = Job(POINTS, classes=[0, 1], measure=True, margin=0.2)
-    client, ana, _ = connect(job)
+    client, desk1, _ = connect(job)
     for _ in range(3):
-        ana(
+        desk1(
             "answer",
-            question=(number := ana.question()),
+            question=(number := desk1.question()),
             choice=chosen(TRUTH[job.question(number).rows[0]]),
         )
-    assert ana("next")["progress"]["estimate"] is None
-    finish(job, ana)
-    ending, shares = ana("next")["progress"]["ending"], job.result().shares
+    assert desk1("next")["progress"]["estimate"] is None
+    finish(job, desk1)
+    ending, shares = desk1("next")["progress"]["ending"], job.result().shares
     assert [row[1:] for row in ending["listing"]["rows"]] == [
         [str(c), *shares[c].cells()] for c in (0, 1)
     ]
@@ -308,34 +312,37 @@ def test_a_measuring_job_shows_its_figures_only_at_the_end():
 
 
 def test_undo_and_history_are_each_persons_own(job):
-    _, ana, bo = connect(job)
-    first, second = ana.question(), bo.question()
-    ana("answer", question=first, choice="new"), bo("answer", question=second, choice=chosen(1))
-    assert [e["said"] for e in ana.history()] == ["new"]
-    assert [e["by"] for e in ana.history(everyone=True)] == ["bo", "ana"]
-    assert ana("undo")["undone"] == first
-    assert bo.question() != first == ana.question()
-    assert (ana("undo")["undone"], job.answer(second).value) == (None, 1)
-    assert bo.post("review", question=first).status_code == 400
+    _, desk1, desk2 = connect(job)
+    first, second = desk1.question(), desk2.question()
+    (
+        desk1("answer", question=first, choice="new"),
+        desk2("answer", question=second, choice=chosen(1)),
+    )
+    assert [e["said"] for e in desk1.history()] == ["new"]
+    assert [e["by"] for e in desk1.history(everyone=True)] == ["desk2", "desk1"]
+    assert desk1("undo")["undone"] == first
+    assert desk2.question() != first == desk1.question()
+    assert (desk1("undo")["undone"], job.answer(second).value) == (None, 1)
+    assert desk2.post("review", question=first).status_code == 400
 
 
 def test_the_history_is_searched_whole_without_regard_to_accents():
-    notes = [f"{'x' * 300} Müller {n}." for n in range(40)]
+    notes = [f"{'x' * 300} Brûlée {n}." for n in range(40)]
     frame = pd.DataFrame({"x": np.arange(40.0), "note": notes})
     job = Job(frame, features=["x"], classes=["Café", "tea"], certify=False)
     for place, question in enumerate(questions := job.ask(12)):
-        job.tell(question.id, "Café" if place < 2 else "tea", by="ana")
-    _, ana, bo = connect(job)
+        job.tell(question.id, "Café" if place < 2 else "tea", by="desk1")
+    _, desk1, desk2 = connect(job)
     oldest, second = (question.id for question in questions[:2])
 
-    def found(search, tab=ana, **options):
+    def found(search, tab=desk1, **options):
         return [entry["id"] for entry in tab.history(search, **options)]
 
-    assert found(f"MULLER cafe {questions[0].rows[0]}.", count=2)[-1:] == [oldest]
-    assert found("cafe") == found("café ana", bo, everyone=True) == [second, oldest]
-    assert found("no. 3") == found("#3") == found("Question 3 ana") == [3]
-    assert found("cafe", bo) == found("no. 999") == []
-    pages = (ana("history", count=n, everyone=False, search="") for n in (11, 12))
+    assert found(f"BRULEE cafe {questions[0].rows[0]}.", count=2)[-1:] == [oldest]
+    assert found("cafe") == found("café desk1", desk2, everyone=True) == [second, oldest]
+    assert found("no. 3") == found("#3") == found("Question 3 desk1") == [3]
+    assert found("cafe", desk2) == found("no. 999") == []
+    pages = (desk1("history", count=n, everyone=False, search="") for n in (11, 12))
     assert [page["more"] for page in pages] == [True, False]
 
 
@@ -360,13 +367,13 @@ def test_tabs_at_once_never_share_a_question_and_the_journal_names_them(job):
 
 def test_a_tab_waits_while_another_has_the_last_question(lapse):
     job = Job(POINTS, classes=[0, 1], budget=1, certify=False)
-    _, ana, bo = connect(job)
-    number, waiting = ana.question(), bo("next")
+    _, desk1, desk2 = connect(job)
+    number, waiting = desk1.question(), desk2("next")
     assert (waiting["question"], waiting["progress"]["ending"]) == (None, None)
     lapse()
-    assert bo.question() == number
-    bo("answer", question=number, choice=chosen(0))
-    ending = ana("next")["progress"]["ending"]
+    assert desk2.question() == number
+    desk2("answer", question=number, choice=chosen(0))
+    ending = desk1("next")["progress"]["ending"]
     assert ending["certificate"] is None
     assert "budget is spent" in ending["caveats"][0]
 
@@ -395,37 +402,37 @@ def give_truth(job, tab, number):
 
 
 def test_a_repeat_goes_to_someone_else_while_they_are_at_work(lapse):
-    _, ana, bo = connect(job := repeating())
-    bo("heartbeat", present=True)
+    _, desk1, desk2 = connect(job := repeating())
+    desk2("heartbeat", present=True)
     rows = []
-    while len(rows) < 20 and (number := ana.question()):
+    while len(rows) < 20 and (number := desk1.question()):
         rows.append(job.question(number).rows)
-        give_truth(job, ana, number)
+        give_truth(job, desk1, number)
     assert len(set(rows)) == len(rows) > 12
-    assert job.question(bo.question()).rows in rows
+    assert job.question(desk2.question()).rows in rows
     lapse()
-    assert job.question(ana.question()).rows in rows
+    assert job.question(desk1.question()).rows in rows
 
 
 def test_a_repeat_looks_like_any_question_and_its_earlier_answer_is_out_of_sight():
-    _, ana, _ = connect(job := repeating())
+    _, desk1, _ = connect(job := repeating())
     firsts = {}
-    while (rows := job.question((view := ana("next")["question"])["id"]).rows) not in firsts:
+    while (rows := job.question((view := desk1("next")["question"])["id"]).rows) not in firsts:
         firsts[rows] = view
-        give_truth(job, ana, view["id"])
+        give_truth(job, desk1, view["id"])
     assert view | {"id": None} == firsts[rows] | {"id": None}
     for everyone in False, True:
-        listed = {entry["id"] for entry in ana.history(count=99, everyone=everyone)}
+        listed = {entry["id"] for entry in desk1.history(count=99, everyone=everyone)}
         assert listed == {first["id"] for first in firsts.values()} - {firsts[rows]["id"]}
 
 
 def test_a_choice_made_before_a_merge_never_becomes_another_class():
-    _, ana, bo = connect(job := Job(POINTS, classes=["a", "b", "c", "d"]))
-    question = ana("next")["question"]
-    assert bo("rename", choice=chosen("a"), to="b")["merged"]
+    _, desk1, desk2 = connect(job := Job(POINTS, classes=["a", "b", "c", "d"]))
+    question = desk1("next")["question"]
+    assert desk2("rename", choice=chosen("a"), to="b")["merged"]
     gone, _, kept, _ = (each["choice"] for each in question["listed"])
-    assert ana.post("answer", question=question["id"], choice=gone).status_code == 400
-    assert ana("answer", question=question["id"], choice=kept)["said"] == "c"
+    assert desk1.post("answer", question=question["id"], choice=gone).status_code == 400
+    assert desk1("answer", question=question["id"], choice=kept)["said"] == "c"
     assert job.classes == ["b", "c", "d"]
 
 
@@ -439,48 +446,48 @@ def test_nobody_waits_for_a_helper_whose_calls_are_then_counted():
 
     points, truth = blobs(600, classes=2, spread=2)
     with Job(points, classes=[0, 1], helper=helper, helper_cost=0.001, max_error=0.01) as job:
-        _, ana, _ = connect(job)
+        _, desk1, _ = connect(job)
 
         def answer_next():
-            number = ana.question()
-            ana("answer", question=number, choice=chosen(truth[job.question(number).rows[0]]))
+            number = desk1.question()
+            desk1("answer", question=number, choice=chosen(truth[job.question(number).rows[0]]))
 
         while not begun.is_set():
             answer_next()
         for _ in range(3):
             answer_next()
-        assert ana("next")["progress"]["helper"] == []
+        assert desk1("next")["progress"]["helper"] == []
         free.set()
-        while not (lines := ana("next")["progress"]["helper"]):
+        while not (lines := desk1("next")["progress"]["helper"]):
             answer_next()
     assert re.match(r"Helper: \d+ calls?, for a total cost of", *lines)
 
 
 def test_a_lease_is_renewed_while_the_job_is_learning(job, monkeypatch):
-    _, ana, bo = connect(job)
-    number, begun, free, ask = ana.question(), threading.Event(), threading.Event(), job.ask
+    _, desk1, desk2 = connect(job)
+    number, begun, free, ask = desk1.question(), threading.Event(), threading.Event(), job.ask
     monkeypatch.setattr(job, "ask", lambda *a, **k: (begun.set(), free.wait(30), ask(*a, **k))[2])
     with ThreadPoolExecutor(1) as thread:
-        slow = thread.submit(bo.question)
+        slow = thread.submit(desk2.question)
         begun.wait(30)
-        assert ana("heartbeat", present=True)["question"] == number
+        assert desk1("heartbeat", present=True)["question"] == number
         assert not slow.done()
         free.set()
 
 
 def test_the_end_is_announced_again_after_a_correction_and_offers_downloads(job):
     endings = []
-    client, ana, _ = connect(job, lambda: endings.append(job.status().certificate))
-    ana.question()
+    client, desk1, _ = connect(job, lambda: endings.append(job.status().certificate))
+    desk1.question()
     assert client.get("/download/labelled.csv").status_code == 400
-    finish(job, ana)
-    assert ana("next")["progress"]["ending"]["certificate"] == str(*endings)
+    finish(job, desk1)
+    assert desk1("next")["progress"]["ending"]["certificate"] == str(*endings)
     labelled = pd.read_csv(io.BytesIO(client.get("/download/labelled.csv").content))
     assert labelled.askless_label.tolist() == job.result().labels.tolist()
     assert client.get("/download/job").status_code == 404
-    ana("undo")
-    assert ana("next")["progress"]["ending"] is None
-    finish(job, ana)
+    desk1("undo")
+    assert desk1("next")["progress"]["ending"] is None
+    finish(job, desk1)
     assert len(endings) == 2
 
 
@@ -489,32 +496,32 @@ def test_labels_that_cannot_be_written_can_still_be_downloaded():
         raise InvalidOption("out.csv cannot be written.")
 
     job = Job(POINTS, classes=[0, 1], budget=2, certify=False)
-    client, ana, _ = connect(job, finished)
-    finish(job, ana)
-    assert ana("next")["progress"]["ending"]["trouble"] == "out.csv cannot be written."
+    client, desk1, _ = connect(job, finished)
+    finish(job, desk1)
+    assert desk1("next")["progress"]["ending"]["trouble"] == "out.csv cannot be written."
     assert client.get("/download/labelled.xlsx").status_code == 200
 
 
 def test_a_failed_write_is_not_acknowledged(job, monkeypatch):
-    _, ana, _ = connect(job)
-    number = ana.question()
+    _, desk1, _ = connect(job)
+    number = desk1.question()
 
     def full(*_):
         raise JobFileError("The disk is full.")
 
     monkeypatch.setattr(job._state.journal, "append", full)
-    reply = ana.post("answer", question=number, choice=chosen(0))
+    reply = desk1.post("answer", question=number, choice=chosen(0))
     assert (reply.status_code, reply.text) == (500, "The disk is full.")
-    assert ana.question() == number
+    assert desk1.question() == number
 
 
 def test_classes_keep_their_own_values():
     classes = [2**60 + 1, 0.5, "x"]
     job = Job(np.arange(30.0), classes=classes)
-    _, ana, _ = connect(job)
+    _, desk1, _ = connect(job)
     for place in range(3):
-        question = ana("next")["question"]
-        ana("answer", question=question["id"], choice=question["listed"][place]["choice"])
+        question = desk1("next")["question"]
+        desk1("answer", question=question["id"], choice=question["listed"][place]["choice"])
     assert [answer.value for answer in reversed(job.history())] == classes
 
 
@@ -535,7 +542,7 @@ def test_the_command_listens_on_loopback_and_writes_the_labels_when_terminated(t
     ) as process:
         try:
             url = next(line for line in process.stderr if "http://" in line).split()[-1]
-            person = {"tab": "t", "name": "ana", "former": []}
+            person = {"tab": "t", "name": "desk1", "former": []}
             body = json.dumps(person | {"question": 1, "choice": "spam"})
             build_opener(ProxyHandler({})).open(url.replace("/?", "/api/answer?"), body.encode())
         finally:
@@ -546,7 +553,7 @@ def test_the_command_listens_on_loopback_and_writes_the_labels_when_terminated(t
     assert set(pd.read_csv(tmp_path / "out.csv").askless_label) == {"spam"}
     with closing(sqlite3.connect(tmp_path / "rows.askless")) as journal:
         (fields,) = journal.execute("SELECT fields FROM journal WHERE kind = 'Answered'").fetchone()
-    assert json.loads(fields)["by"] == "ana"
+    assert json.loads(fields)["by"] == "desk1"
 
 
 def test_images_are_served_as_every_oracle_sees_them(tmp_path):
