@@ -22,6 +22,8 @@ POINTS = np.arange(ROWS, dtype=float)
 class Stubborn:
     """Calls every row 0, and is surest of the first ones."""
 
+    theory = None
+
     def check(self):
         pass
 

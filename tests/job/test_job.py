@@ -160,10 +160,11 @@ def test_an_estimate_is_never_shown_as_a_certificate():
     while job.ask(1):
         status = job.status()
         assert status.certificate is job.result().certificate is None
-        assert "Estimate, not a guarantee" in str(status)
+        assert ("Estimate, not a guarantee" in str(status)) == (status.estimated_error is not None)
         assert str(status).endswith("Not certified.")
         assert status.questions_left > 0
         answer(job, truth, limit=1)
+    assert status.estimated_error is not None
     assert "Certified. With 95% confidence" in str(job.status())
 
 

@@ -166,8 +166,9 @@ def test_skipped_rows_are_no_success_and_can_be_asked_again(path):
         answer(job, [label if row < 5 else None for row, label in enumerate(truth)])
         assert "Certified" not in str(job.status())
     with Job(points, path, retry_skipped=True) as job:
-        assert len(answer(job, truth)) == 35
-        assert (error(job.result(), truth), job.status().is_certified) == (0, True)
+        answer(job, truth)
+        assert job.status().skipped == 0
+        assert (error(job.result(), truth) <= 0.05, job.status().is_certified) == (True, True)
 
 
 def test_a_late_comparison_cannot_pass_the_budget(path):

@@ -170,7 +170,7 @@ def test_the_command_prints_the_rule(cli):
 
 
 def test_a_mistyped_positive_class_is_not_taken_for_a_false_assumption():
-    with pytest.raises(InvalidOption, match="'Yes', which is not among the classes"):
+    with pytest.raises(InvalidOption, match="'Yes', but the answers say 'yes'"):
         _label("threshold", np.where(X > 0.5, "yes", "no"), positive="Yes", certify=False)
 
 

@@ -152,10 +152,13 @@ def _imports(state: State, pool: Pool, options: Options, votes: Any) -> Iterator
 def _refuse_unlisted(state: State, pool: Pool, options: Options, known: dict[int, Label]) -> None:
     """Given labels are taken as true, so a word for "missing" must not pass for a class."""
     listed, on_offer = options.classes or [], set(state.offered())
+    predicted = predicted_classes(pool.table, options)
     for label, row in {label: row for row, label in reversed(known.items())}.items():
         if state.classes.find(label) in on_offer or any(same_class(label, c) for c in listed):
             continue
-        if len(listed) > 1 or label in NO_VALUE:
+        if len(listed) > 1 or (
+            label in NO_VALUE and label not in predicted and not options.is_free_text
+        ):
             where = f"{pool.table.place(int(pool.positions[row]))}, column {options.known!r}"
             raise InvalidData(
                 f"{where}: {label!r:.60} is not among the classes. If it means that the label is "

@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Sequence
 
+import numpy as np
 import polars as pl
 
 from askless.base.text import some
@@ -16,7 +17,7 @@ TRUTH_NAME = re.compile(
     r"(?i)((true|gold|correct|human)[ _-]?(label|class|answer)|ground[ _-]?truth|y[_-]?true"
     r"|label|truth|gold|target|class|answer|actual|y)s?"
 )
-FEW_CLASSES = 20
+FEW_CLASSES, FIRST_ROWS = 20, 500
 PREDICTS = {"pred", "predicted", "prediction"}
 #: Words that are no part of a model's own name.
 GENERAL = PREDICTS | {"label", "class", "model", "llm", "ai", "guess", "vote", "answer", "y"}
@@ -47,7 +48,7 @@ def giveaways(sample: Table, columns: Sequence[str], models: Sequence[str]) -> l
     return [name for name in columns if name in owned]
 
 
-def label_columns(sample: Table, columns: Sequence[str]) -> list[str]:
+def label_columns(table: Table, columns: Sequence[str]) -> list[str]:
     """Those that are named like labels and repeat as classes do. A `y` beside an `x` is a place.
 
     >>> cells = {"label": ["a", "b"] * 30, "target": list(map(hex, range(60))), "y": [0.5] * 60}
@@ -59,13 +60,17 @@ def label_columns(sample: Table, columns: Sequence[str]) -> list[str]:
         if cells.dtype.is_nested() or cells.dtype == pl.Object:
             return True
         is_measure = bool((parse_numbers(cells, ".") % 1 > 0).any())
-        few = 0 if _is_prose(cells) else FEW_CLASSES
+        few = len(cells) if "label" in cells.name.lower() else FEW_CLASSES
+        few = 0 if _is_prose(cells) else few
         return not is_measure and cells.drop_nulls().n_unique() <= max(few, cells.count() / 2)
 
-    names = {name.lower() for name in sample.frame.columns}
+    names = {name.lower() for name in table.frame.columns}
     named = [name for name in columns if TRUTH_NAME.fullmatch(name)]
     named = [name for name in named if name.lower() != "y" or "x" not in names]
-    return [name for name in named if holds_classes(sample.frame[name])]
+    if not named:
+        return []
+    sample = table.part(np.arange(min(len(table), FIRST_ROWS)), named).frame
+    return [name for name in named if holds_classes(sample[name])]
 
 
 def announce(hidden: list[str]) -> None:

@@ -23,7 +23,7 @@ from askless.features.parsing import Parser
 from askless.features.roles import roles
 from askless.features.sample import Survey
 from askless.pool import identity
-from askless.pool.hidden_columns import TRUTH_NAME, announce, giveaways, label_columns
+from askless.pool.hidden_columns import announce, giveaways, label_columns
 from askless.schema.options import Options
 from askless.tables import hashing
 from askless.tables.folders import IMAGES
@@ -87,20 +87,18 @@ class Pool:
         kept = {options.id, *chosen, *(options.models or [])}
         free = [name for name in self.visible if name not in kept]
         telling = self._giveaways(free, options.predicted) if options.predicted else []
-        if table.matrix is None and len(self.visible) > 1 and any(map(TRUTH_NAME.fullmatch, free)):
-            telling += [name for name in label_columns(self._glance, free) if name not in telling]
+        if table.matrix is None and len(self.visible) > 1:
+            telling += [name for name in label_columns(table, free) if name not in telling]
         announce(telling)
         self.visible = [name for name in self.visible if name not in telling]
         self.content = [name for name in self.visible if name != options.id]
         if table.digests is not None:
             self.content = self.visible
 
-    @cached_property
-    def _glance(self) -> Table:
-        return self._reader.take(np.arange(min(len(self.table), GLANCE)))
-
     def _giveaways(self, columns: list[str], models: list[str]) -> list[str]:
-        return giveaways(self._glance, columns, models)
+        return giveaways(
+            self._reader.take(np.arange(min(len(self.table), GLANCE))), columns, models
+        )
 
     @cached_property
     def is_shown_apart(self) -> bool:

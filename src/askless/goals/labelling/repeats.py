@@ -42,10 +42,16 @@ class Repeats:
     reasons: list[str]
     is_ripe: list[bool]
     awaited: Ints
+    #: Whether any is wanted for itself, and not only to hide the others among.
+    is_wanted: bool = False
 
     def posed(self, most: int, *, unripe: bool = False) -> list[Record]:
         """In the order of the rows, so that the random ones cannot be told from the others."""
-        places = [place for place, is_ripe in enumerate(self.is_ripe) if is_ripe or unripe]
+        places = [
+            place
+            for place, is_ripe in enumerate(self.is_ripe)
+            if is_ripe or (unripe and self.is_wanted)
+        ]
         if not (places := sorted(places[: max(0, most)], key=lambda place: self.rows[place])):
             return []
         return [Repeated(self.rows[places].astype(np.int32), [self.reasons[p] for p in places])]
@@ -81,6 +87,7 @@ def repeats(state: State, audit: Audit | None, suspects: Ints = NO_ROWS) -> Repe
         [RANDOM if row in chosen else DOUBTED for row in rows.tolist()],
         [numbers[row][-1] + delay <= len(sheet.questions) for row in rows.tolist()],
         np.union1d(urgent, np.intersect1d(contested, state.pending)),
+        bool(options.overlap or len(urgent) or len(doubted) or len(thirds)),
     )
 
 
