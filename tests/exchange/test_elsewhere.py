@@ -154,7 +154,7 @@ def test_nothing_runs_as_a_formula_and_such_a_class_comes_back(tmp_path, monkeyp
 
 
 def test_copies_of_a_row_go_out_in_one_round(tmp_path):
-    with Job(pd.DataFrame({"x": [1.0, 2.0] * 6}), max_error=0) as job:
+    with Job(pd.DataFrame({"x": [1.0, 2.0] * 6}), max_error=0, opinions=1) as job:
         rounds = 0
         while write_questions(job, tmp_path / "q.csv"):
             frame = sheet(tmp_path / "q.csv")

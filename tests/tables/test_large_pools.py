@@ -40,6 +40,7 @@ FRAME = pl.DataFrame(
 def small(monkeypatch):
     """Limits under which 1,500 rows are many."""
     monkeypatch.setattr("askless.pool.pool.SAMPLE", 300)
+    monkeypatch.setattr("askless.pool.pool.GLANCE", 300)
     monkeypatch.setattr("askless.tables.table.BLOCK_ROWS", 256)
     monkeypatch.setattr("askless.tables.parquet.WHOLE_UP_TO", 0)
     monkeypatch.setattr("askless.tables.parquet.MOST_ROWS", 600)
