@@ -31,6 +31,8 @@ class Deceiver(Function):
 class Credulous:
     """Takes every vote at its word. Its first questions, and so the trial, miss the hidden rows."""
 
+    theory = None
+
     def __init__(self, helped=None):
         self.labels, self.doubt = np.zeros(ROWS, int), np.full(ROWS, 0.5, np.float32)
         if helped is not None:

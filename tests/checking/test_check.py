@@ -50,7 +50,7 @@ def test_rows_beyond_one_expert_and_beyond_the_training_set_are_judged_as_well(m
 
 def test_an_empty_label_gets_a_suggestion_and_a_typo_is_doubted():
     rows, truth = texts(90)
-    given = [None, "fod", *truth[2:]]
+    given = [[], ["fod"], *([label] for label in truth[2:].tolist())]
     checked = askless.check(
         pl.DataFrame({"text": rows, "topic": given}), "topic", text_model="none"
     )

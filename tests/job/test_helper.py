@@ -202,3 +202,13 @@ def test_functions_are_told_apart_by_what_they_hold_but_not_by_their_counters():
     assert len({name, *map(identity_of, [*others, *(t.__getitem__ for t in lookups)])}) == 10
     first(0)
     assert identity_of(first) == identity_of(made("a", CELLS.copy())) == name
+
+
+def test_a_helper_that_misspelled_the_classes_gets_a_new_trial_on_resuming(tmp_path):
+    spelling = {}
+    for names in "abcde", range(5):
+        spelling.update(enumerate(names))
+        options = {"helper": lambda row: spelling[CELLS[row]], **TARGET}
+        with askless.Job(GRID, tmp_path / "job", **options) as job:
+            answer(job, CELLS, 21)
+            assert (job.status().helper_questions > 400) == (names != "abcde")

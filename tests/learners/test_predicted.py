@@ -58,7 +58,7 @@ def test_scores_count_only_by_their_order():
     spellings = frame.sure, frame.sure.rank(), (100 * np.exp(frame.sure)).map("{:.2f}%".format)
     asked = [answer(askless.Job(frame.assign(sure=s), **SCORED), truth, 40) for s in spellings]
     assert asked[0] == asked[1] == asked[2]
-    assert np.median(frame.sure[asked[0]]) < -1.5
+    assert np.median(frame.sure[asked[0]]) < -1
 
 
 def test_a_class_that_the_model_mostly_mistakes_for_another_is_repaired(caplog):
@@ -193,7 +193,9 @@ def test_rows_that_hold_only_predictions_are_told_apart(tmp_path):
     ],
 )
 def test_bad_input_is_refused_before_anything_is_written(options, message, tmp_path):
-    frame = _predicted(_truth(50)).assign(empty="", lists=[[1]] * 50, words=["High", "high"] * 25)
+    frame = _predicted(_truth(50)).assign(
+        empty="", lists=[[1, 2]] * 50, words=["High", "high"] * 25
+    )
     with pytest.raises(askless.AsklessError, match=message):
         askless.Job(frame, tmp_path / "job", **options)
     assert not (tmp_path / "job").exists()

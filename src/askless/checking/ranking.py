@@ -31,6 +31,7 @@ log = logging.getLogger("askless")
 SUGGESTED, DOUBT = RESULT_COLUMNS[0], "askless_doubt"
 # Below this share of the classes' entropy explained, a short list of errors is no good news.
 LEAST_SKILL = 0.15
+LEAST_DOUBT = 0.01  # of a row that is listed as doubtful
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Findings:
     doubt: Floats
 
     def most_doubtful(self, count: int) -> Ints:
-        judged = np.flatnonzero(~np.isnan(self.doubt))
+        judged = np.flatnonzero(self.doubt >= LEAST_DOUBT)
         return judged[np.argsort(-self.doubt[judged], kind="stable")[:count]]
 
     def confused(self) -> list[tuple[Label, Label, int]]:

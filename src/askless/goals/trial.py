@@ -5,6 +5,7 @@ even a good helper is right about half the time.
 """
 
 from dataclasses import dataclass
+from itertools import takewhile
 
 import numpy as np
 
@@ -30,7 +31,8 @@ class Trial:
     @classmethod
     def of(cls, state: State) -> "Trial":
         helper = state.options.helper
-        rounds = (r for r in state.delegated if r.by == helper and r.reason == "trial")
+        own = (r for r in reversed(state.delegated) if r.by == helper)
+        rounds = (r for r in takewhile(lambda r: r.reason != "retry", own) if r.reason == "trial")
         tried = {row for each in rounds for row in each.rows.tolist()}
         batches = [batch for batch in state.helped if batch.by == helper and batch.rows[0] in tried]
         answers = state.answers[[row for batch in batches for row in batch.rows]]
@@ -68,6 +70,6 @@ def helper_warnings(state: State, trial: Trial) -> list[str]:
     if len(trial.answers) and not trial.kappa():
         return [
             "On trial the helper has been no better than chance, so it gets no more rows. Check "
-            "that it spells the classes as the oracle does."
+            "that it spells the classes as the oracle does. Under another name it gets a new trial."
         ]
     return []

@@ -71,7 +71,10 @@ def identity_of(helper: object) -> str | None:
     if isinstance(helper, Voter) and helper.identity != "function":
         return helper.identity + _digest(helper.instructions)
     if not isinstance(helper, Voter) and not callable(helper):
-        raise TypeError(f"helper must be a function of a row id, not {type(helper).__name__}.")
+        raise TypeError(
+            f"helper must be a function of a row id, not {type(helper).__name__}. Labels that you "
+            "have already go in a column, named as predicted."
+        )
     function: Any = getattr(helper, "_function", helper)
     held: list[object] = []
     while isinstance(function, partial):

@@ -17,6 +17,7 @@ from askless.base.text import counted
 from askless.errors import AsklessError, OracleError
 from askless.goals import helping
 from askless.goals.protocol import Goal
+from askless.goals.trial import Trial
 from askless.job.ballot import Ballot, Examples, FunctionVoter, Voter
 from askless.schema.records import Delegated, Estimated, Record
 
@@ -40,6 +41,9 @@ class Helper:
         self._worker: threading.Thread | None = None
         self._stop = threading.Event()
         self._is_free = helping.free(self._state)
+        # A helper that never agreed has misspelled the classes, and may have been mended since.
+        if len((trial := Trial.of(self._state)).answers) and not trial.agreed:
+            self._arrived.put(Delegated(np.zeros(0, np.int32), self._name, "retry"))
         self._announce()
 
     def _announce(self) -> None:

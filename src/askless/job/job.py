@@ -198,6 +198,8 @@ class Job:
             self._state.close()
             raise
         self._pool = self.goal.pool
+        if self.options.helper is None and (helper_cost, helper_budget) != (None, None):
+            log.warning("helper_cost and helper_budget do nothing, since no helper is named.")
         self._helper = None if helper is None or read_only else Helper(helper, self, self.goal)
 
     def use_oracle(

@@ -31,9 +31,11 @@ def read_predicted(table: Table, options: Options) -> list[Predicted]:
     columns, counts = [], Counter[Label]()
     for name in options.predicted or []:
         cells = table.column(name, "predicted")
+        if isinstance(cells.dtype, pl.List) and not (cells.list.len() > 1).any():
+            cells = cells.list.first()
         if cells.dtype.is_nested() or cells.dtype == pl.Object or cells.n_unique() > limits.CLASSES:
             raise InvalidData(
-                f"{table.name}: the column {name!r} does not hold classes. predicted needs one "
+                f"{table.name}: the column {name!r} does not hold classes. It needs one "
                 f"label or none in each cell, of at most {limits.CLASSES:,} classes."
             )
         coded = Coded.of(cells)

@@ -176,7 +176,10 @@ class Compared:
 
 @dataclass(frozen=True)
 class Delegated:
-    """The rows that a helper sees next, as a "trial" or for "votes"; none if it has "failed"."""
+    """The rows that a helper sees next, as a "trial" or for "votes".
+
+    There are none if it has "failed", or if its trial starts anew ("retry").
+    """
 
     rows: Ints
     by: str
