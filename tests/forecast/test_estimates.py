@@ -50,6 +50,7 @@ def test_a_search_shows_its_finds_and_estimates_recall_once_they_dry_up():
         result = job.result()
     screening, asked = status.screening, result.source == "asked"
     assert screening.found == truth[asked].sum()
+    assert screening.unread == result.labels[~asked].sum()
     assert screening.curve[0] == (0, 0) and screening.curve[-1] == (asked.sum(), screening.found)
     assert screening.low <= result.labels[truth].mean() <= screening.high
     assert screening.low > 0.8 and status.as_json()["screening"]["found"] == screening.found

@@ -256,6 +256,8 @@ class Estimated:
     high: float | None = None
     #: In a recall job: the share of the positives that have their label, and a range for it.
     recall: list[float] | None = None
+    #: The rows that have no answer, and are predicted to be positive.
+    unread: int = 0
 
 
 @dataclass(frozen=True)

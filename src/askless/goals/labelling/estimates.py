@@ -39,10 +39,11 @@ def estimate(
     is_narrow = wrong.high - wrong.low <= NARROW * rows
     if snapshot.checked < LEAST_CHECKED and not (is_settled or is_narrow):
         return Estimated(None, total)
+    exposed = snapshot.target.exposed(labels)
     recall, found = None, int((state.answers == snapshot.sought).sum())
     if found and (audit or (found >= LEAST_FOUND and snapshot.search_yield < DRYING_UP)):
-        exposed = snapshot.target.exposed(labels)
         kept = found + float(weights[~exposed] @ snapshot.faults.risk(sought[~exposed]))
         missed = snapshot.count_faults(sought[exposed], weights[exposed])
         recall = [kept / (kept + count) for count in (missed.likely, missed.high, missed.low)]
-    return Estimated(wrong.likely / rows, total, wrong.low / rows, wrong.high / rows, recall)
+    ends, unread = (wrong.low / rows, wrong.high / rows), round(weights[~exposed].sum())
+    return Estimated(wrong.likely / rows, total, *ends, recall, unread)

@@ -18,7 +18,7 @@ class Screening(Findings):
     """The positives `found`, and the `curve` of (questions, found) at each find and at the end.
 
     `recall` is an estimate, with a 90% range from `low` to `high`, or None while it would be a
-    guess.
+    guess. It counts both those found and the `unread` rows that are only predicted positive.
     """
 
     found: int
@@ -26,6 +26,7 @@ class Screening(Findings):
     low: float | None
     high: float | None
     curve: list[tuple[int, int]]
+    unread: int = 0
 
     @property
     def screening(self) -> "Screening":
@@ -33,10 +34,13 @@ class Screening(Findings):
 
     def headline(self) -> list[str]:
         found = f"Found {counted(self.found, 'positive row')}."
+        if self.unread:
+            found += f" About {self.unread:,} more are labelled positive without having been read."
         if self.recall is None or self.low == 1:
             return [found]
+        both = " of the two together" if self.unread else ""
         likely = f"about {self.recall:.0%} (likely {self.low:.0%} to {self.high:.0%})"
-        return [f"{found} Estimated recall, not a guarantee: {likely}."]
+        return [f"{found} Estimated recall{both}, not a guarantee: {likely}."]
 
     def as_json(self) -> dict[str, Any]:
         return {"screening": asdict(self)}
@@ -63,4 +67,5 @@ def _screening(state: State) -> Screening:
     estimate: list[Any] = state.estimate.recall or [None] * 3
     if found and (answers >= 0).all():
         estimate = [1.0] * 3
-    return Screening(found, estimate[0], estimate[1], estimate[2], curve)
+    unread = min(state.estimate.unread, int((answers == UNKNOWN).sum()))
+    return Screening(found, estimate[0], estimate[1], estimate[2], curve, unread)

@@ -139,7 +139,7 @@ class EnsembleFit:
         scored: dict[str, Member] = {name: partial(_known, each) for name, each in scores.items()}
         labels, doubt = replace(blend, members=scored).predict(nodes)[:2]
         votes = self._classes[np.array([each.argmax(axis=1) for each in scores.values()])]
-        dissent = (votes != labels).mean(axis=0)
+        dissent = np.array([blend.weights[name] for name in scores]) @ (votes != labels)
         free = ~np.isin(np.arange(len(labels)), graph.node_of[evidence.rows])
         return temperature.slope_for(labels[free], doubt[free], dissent[free], evidence)
 

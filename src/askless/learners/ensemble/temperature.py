@@ -17,7 +17,8 @@ SAMPLE, LEAST_SAMPLE = 800, 30  # unanswered rows that describe the pool
 # that is the only sign of a region that the blend has wholly wrong.
 CONTESTED, DISSENT = 0.35, 0.25
 # For the log-odds of the error: an intercept, then a weight for each of `signs`.
-WEIGHTS = np.array([0.05, 0.84, -0.3, 0.63])
+WEIGHTS = np.array([-0.08, 0.72, -0.32, 0.73])
+CLEAN = 0.01  # the signs level off as the error nears zero, so at this prediction it is halved
 PIVOT = 1.0  # the log-odds of doubt that no temperature moves
 SLOPES = np.geomspace(0.15, 2.5, 16)
 
@@ -25,7 +26,7 @@ SLOPES = np.geomspace(0.15, 2.5, 16)
 def signs(labels: Ints, doubt: Floats, dissent: Floats, evidence: Evidence) -> Floats:
     """The log-odds of three shares, each smoothed by a small prior.
 
-    They are the contested rows, given the share of members that `dissent` on each; the rows outside
+    They are the contested rows, given the members' weight in `dissent` on each; the rows outside
     the largest class, since a boundary hides more errors of a rare class; and the recent questions
     whose answers the blend did not foresee.
     """
@@ -45,6 +46,7 @@ def slope_for(labels: Ints, doubt: Floats, dissent: Floats, evidence: Evidence) 
     if len(labels) < LEAST_SAMPLE:
         return 1.0
     error = expit(WEIGHTS[0] + WEIGHTS[1:] @ signs(labels, doubt, dissent, evidence))
+    error *= error / (error + CLEAN)
     means = np.minimum.accumulate([scaled(doubt, slope).mean() for slope in SLOPES])
     return float(np.interp(-error, -means, SLOPES))
 
