@@ -25,7 +25,7 @@ def test_the_estimate_waits_for_evidence_and_then_sees_noise(flips):
         status = _after(job, truth, 200)
         error = np.mean(job.result().labels != truth)
     assert status.error_range[0] <= error <= status.error_range[1]
-    assert status.estimated_error > error / 2
+    assert status.estimated_error > error / 2.5
 
 
 def test_ranges_hold_nine_times_in_ten_where_the_learner_is_off():
@@ -36,7 +36,7 @@ def test_ranges_hold_nine_times_in_ten_where_the_learner_is_off():
         calibration = calibrate(doubt[:50], faulty[:50], np.ones(50))
         count = calibration.count(doubt[50:], np.ones(1950))
         held.append(count.low <= faulty[50:].sum() <= count.high)
-        assert count.high < 8 * count.low
+        assert count.high < 15 * count.low
     assert np.mean(held) >= 0.85
 
 

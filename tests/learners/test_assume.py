@@ -126,13 +126,13 @@ def test_correcting_a_slip_brings_the_assumption_and_its_inferences_back():
 
 @pytest.mark.parametrize("shape", ["threshold", "box", "halfspace"])
 def test_restarts_and_skips_change_no_question(shape, tmp_path):
-    points, truth = CASES[shape]
+    points, truth = (part[:1000] for part in CASES[shape])
     truth = [None if row % 7 == 0 else label for row, label in enumerate(truth)]
     asked, options = [], {"assume": shape, "max_error": 0.3}
     while rows := answer(Job(points, tmp_path / "job", **options), truth, limit=31, batch=1):
         asked += rows
     assert asked == answer(Job(points, **options), truth, batch=1)
-    assert len(set(asked)) == len(asked)
+    assert len(set(asked)) == len(asked) < 300  # the ladder allows for the skips
 
 
 def test_tied_rows_that_share_answers_are_not_asked_for_ever():

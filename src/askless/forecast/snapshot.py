@@ -12,7 +12,7 @@ from askless.forecast.calibration import Calibration, Count, calibrate
 from askless.forecast.cost import Walk
 from askless.forecast.evidence import evidence_of
 from askless.learners.protocol import Belief, Fit, Learner
-from askless.schema.questions import ALONE, UNKNOWN
+from askless.schema.questions import ALONE, SKIPPED, UNKNOWN
 from askless.store.state import State
 
 # Chosen rows are harder than others of the same doubt, so each counts for less than a random one.
@@ -99,6 +99,13 @@ class Snapshot:
         return sum(int(((self.answers[p.rows] >= 0) & (p.labels >= 0)).sum()) for p in self._posed)
 
     @cached_property
+    def skip_rate(self) -> float:
+        """On the rows that were not chosen for their doubt. An audit counts a skip as a fault."""
+        rows = [p.rows for p in self._posed if p.reason not in ("learn", "revise")]
+        answers = self.answers[np.concatenate([np.zeros(0, int), *rows])]
+        return float((answers == SKIPPED).sum() / ((answers != UNKNOWN).sum() + 10))
+
+    @cached_property
     def search_yield(self) -> float:
         """For recall: the hit rate of the later half of the search, over that of the whole."""
         rows = [posed.rows for posed in self._posed if posed.reason == "learn"]
@@ -145,4 +152,4 @@ class Snapshot:
         """The audit's path through `belief`, each row of which stands for `weight` rows."""
         signal = self.signal(belief)[self.order(belief)]
         factors = self.depletion(signal[::-1], np.full(len(signal), weight))[::-1]
-        return Walk.through(self.faults.scenarios(signal) * factors, weight)
+        return Walk.through(self.faults.scenarios(signal) * factors + self.skip_rate, weight)

@@ -141,7 +141,11 @@ class EnsembleFit:
         votes = self._classes[np.array([each.argmax(axis=1) for each in scores.values()])]
         dissent = np.array([blend.weights[name] for name in scores]) @ (votes != labels)
         free = ~np.isin(np.arange(len(labels)), graph.node_of[evidence.rows])
-        return temperature.slope_for(labels[free], doubt[free], dissent[free], evidence)
+        rows, answers = temperature.representative(evidence)
+        overruled = np.zeros(0, bool)
+        if blend.lead and len(rows):  # the other members fit every answer
+            overruled = blend.predict(graph.anchor(rows))[0] != answers
+        return temperature.slope_for(labels[free], doubt[free], dissent[free], evidence, overruled)
 
     @numerical
     def judge(self, rows: Ints) -> Belief:

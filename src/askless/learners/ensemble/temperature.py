@@ -8,10 +8,11 @@ error is instead predicted from the pool, by a regression that `benchmarks/calib
 import numpy as np
 from scipy.special import expit, logit
 
-from askless.base.arrays import Floats, Ints
+from askless.base.arrays import Floats, Ints, Mask
 from askless.learners.ensemble import memos
 from askless.learners.protocol import Evidence
 
+MOST_FAIR = 200  # bounds the time of scoring them
 SAMPLE, LEAST_SAMPLE = 800, 30  # unanswered rows that describe the pool
 # A row is contested at this doubt. A member's vote against the blend counts for a quarter as much:
 # that is the only sign of a region that the blend has wholly wrong.
@@ -41,12 +42,26 @@ def signs(labels: Ints, doubt: Floats, dissent: Floats, evidence: Evidence) -> F
     return np.asarray(logit([*((counts + 1) / (len(labels) + 2)), (wrong + 4) / (asked + 8)]))
 
 
-def slope_for(labels: Ints, doubt: Floats, dissent: Floats, evidence: Evidence) -> float:
-    """The inverse temperature, from the blend's labels and raw doubts on a sample of the pool."""
+def representative(evidence: Evidence) -> tuple[Ints, Ints]:
+    """The first answered rows that were not chosen for their doubt, and their classes."""
+    fair = [batch for batch in evidence.past if not batch.memos.shape[1]]
+    rows = np.concatenate([np.zeros(0, int), *(batch.rows for batch in fair)])
+    labels = np.concatenate([np.zeros(0, int), *(batch.labels for batch in fair)])
+    return rows[labels >= 0][:MOST_FAIR], labels[labels >= 0][:MOST_FAIR]
+
+
+def slope_for(
+    labels: Ints, doubt: Floats, dissent: Floats, evidence: Evidence, overruled: Mask
+) -> float:
+    """The inverse temperature, from the blend's labels and raw doubts on a sample of the pool.
+
+    `overruled` marks the `representative` answers that the blend takes for noise. The error is at
+    least their share, which is the only sign of noise far from the boundary.
+    """
     if len(labels) < LEAST_SAMPLE:
         return 1.0
     error = expit(WEIGHTS[0] + WEIGHTS[1:] @ signs(labels, doubt, dissent, evidence))
-    error *= error / (error + CLEAN)
+    error = max(error * error / (error + CLEAN), overruled.sum() / (len(overruled) + 10))
     means = np.minimum.accumulate([scaled(doubt, slope).mean() for slope in SLOPES])
     return float(np.interp(-error, -means, SLOPES))
 
