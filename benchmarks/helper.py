@@ -164,7 +164,9 @@ def main() -> None:
         table("200,000 rows", "Calls | Cost", [(ours.calls, ours.cost)])
     if "deceiver" in parts:
         share = mean("deceived", deceived, seeds=40).over
-        print(f"\nWith a deceiver, {share:.0%} of 40 certificates are false; 20% are allowed.")
+        print(
+            f"\nWith a deceiver, {share:.0%} of 40 certificates are false; 20% on average may be."
+        )
 
 
 if __name__ == "__main__":
