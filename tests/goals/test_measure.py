@@ -62,7 +62,7 @@ def test_every_figure_holds_the_truth(grouped):
     assert _holds(grouped.precision["model"]["refund"], refund[said].mean())
     assert _holds(grouped.recall["model"]["refund"], said[refund].mean())
     assert grouped.recall["model"]["refund"].margin < 0.15
-    assert sum(share.value for share in grouped.shares.values()) == pytest.approx(1, abs=1e-3)
+    assert sum(share.value for share in grouped.shares.values()) == pytest.approx(1, abs=1e-9)
 
 
 def test_the_margin_is_met_in_every_group(grouped):
@@ -174,6 +174,7 @@ def test_a_budget_holds_and_more_of_it_goes_on(tmp_path):
     first = _measure(path=tmp_path / "job", margin=0.02, budget=60)
     assert (first.questions, first.certificate.short_of) == (60, 0.02)
     assert first.certificate.margin < 0.15
+    assert "larger budget" in str(first.status)
     more = _measure(path=tmp_path / "job", margin=0.02, budget=180)
     assert more.questions == 180
     assert more.certificate.margin < 0.85 * first.certificate.margin
@@ -221,6 +222,7 @@ def test_skips_widen_the_intervals_and_the_certificate_says_so():
     assert _holds(result.shares["refund"], np.mean((TRUTH == "refund") & (FRAME.id % 5 != 0)))
     assert "count both ways" in str(result.certificate)
     assert result.certificate.short_of == 0.06
+    assert "--retry-skipped" in str(result.status)
     assert result.questions < 600
 
 
@@ -323,6 +325,89 @@ def test_a_job_file_keeps_its_kind(tmp_path):
         Job(FRAME, tmp_path / "labels", margin=0.05)
 
 
+def test_label_refuses_a_job_file_of_another_kind(cli, tmp_path):
+    FRAME.assign(label=TRUTH)[:200].to_csv(rows := tmp_path / "rows.csv", index=False)
+    flags = [
+        "rows.csv",
+        "--oracle",
+        "column:label",
+        "--id",
+        "id",
+        "--ignore",
+        "region,model",
+        "--budget",
+        "30",
+    ]
+    assert cli("measure", *flags, "--job", "job")[0] == 0
+    before = (tmp_path / "job").read_bytes()
+    code, _, said = cli("label", *flags, "--job", "job", "--out", "out.csv")
+    assert (code, (tmp_path / "out.csv").exists()) == (2, False)
+    assert "Go on with measure" in said
+    with pytest.raises(InvalidOption, match="start_from"):
+        askless.label(rows, TRUTH.__getitem__, path=tmp_path / "job")
+    assert (tmp_path / "job").read_bytes() == before
+    with Job(rows, tmp_path / "job") as job:
+        assert job.result().shares
+    with Job(rows, tmp_path / "labels", start_from=tmp_path / "job") as job:
+        assert (job.options.kind, sum(job.status().classes.values())) == ("label", 30)
+    Job(FRAME, tmp_path / "pick", models=["model", "poor"]).close()
+    with pytest.raises(InvalidOption, match="Go on with pick"):
+        askless.label(FRAME, TRUTH.__getitem__, path=tmp_path / "pick")
+
+
+def _by_the_class(truth=TRUTH, **options):
+    frame = FRAME[["id"]].assign(region=truth, note="same")
+    return _measure(frame, truth, accuracy_of=None, by="region", margin=0.08, **options)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_margin_is_met_overall_where_the_group_decides_the_class(seed):
+    result = _by_the_class(np.array(["a", "b"])[FRAME.id % 2], seed=seed)
+    assert 0.06 < result.shares["a"].margin <= 0.096
+    assert result.shares["a"].value == pytest.approx(0.5)
+
+
+def test_the_draws_go_on_where_the_plan_falls_short(monkeypatch):
+    monkeypatch.setattr("askless.goals.measure.planner.AIM", 2)
+    assert 0.08 < _measure(margin=0.08).certificate.margin <= 0.096
+
+
+def test_estimates_add_up():
+    result = _measure(truth=np.array(list("abcd"))[FRAME.id % 11 % 4], by="region", budget=40)
+    for table in (result.shares, *result.groups.values()):
+        assert sum(share.value for share in table.values()) == pytest.approx(1)
+        assert all(share.low <= share.value <= share.high for share in table.values())
+    north, south = (result.groups[group]["a"].value for group in ("north", "south"))
+    part = (FRAME.region == "north").mean()
+    assert result.shares["a"].value == pytest.approx(part * north + (1 - part) * south)
+    assert result.difference("north", "south")["a"].value == pytest.approx(north - south)
+
+
+@pytest.mark.parametrize(
+    ("said", "words"),
+    [
+        (FRAME.region, "None of the 60 answers"),
+        (FRAME.model.replace("other", "rest"), "It has 'rest' where"),
+    ],
+)
+def test_predictions_that_no_answer_matches_are_named(said, words, caplog):
+    result = _measure(ONE.assign(model=said), margin=0.02, budget=60)
+    assert words in result.status.warnings[0]
+    assert "accuracy_of names the right column" in caplog.text
+    for stray in set(said) - set(TRUTH):
+        assert np.isnan(result.recall["model"][stray].value)
+        assert result.precision["model"][stray].value == result.shares[stray].value == 0
+
+
+def test_hidden_groups_are_not_named_to_whoever_answers(grouped, tmp_path):
+    shown = grouped.as_shown()
+    grouped.save(tmp_path / "figures.csv", shown_only=True)
+    assert "south" not in str(shown.status) + (tmp_path / "figures.csv").read_text()
+    assert shown.shares == grouped.shares
+    assert "south" in str(grouped.status)
+    assert not grouped.status.warnings
+
+
 def test_the_command_and_its_status_and_export(cli, tmp_path):
     ONE.assign(label=TRUTH).to_csv(tmp_path / "rows.csv", index=False)
     flags = "--id id --ignore region --by region --accuracy-of model --margin 0.1 --job job.askless"
@@ -334,3 +419,5 @@ def test_the_command_and_its_status_and_export(cli, tmp_path):
     assert json.loads(cli("status", "job.askless", "--json")[1])["figures"] == figures
     assert cli("export", "job.askless", "--out", "figures.csv")[0] == 0
     assert pd.read_csv(tmp_path / "figures.csv").low.tolist() == [line["low"] for line in figures]
+    assert json.loads(printed)["certificate"]["max_wrong"] is None
+    assert "not certified" in cli("export", "job.askless", "--out", "all.csv", "--rows")[2]

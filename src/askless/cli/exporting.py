@@ -21,6 +21,9 @@ def export_job(path: Path, out: Path, data: Path | None, rows: bool, as_json: bo
     result = _result(path, out, data, files.check_destination)
     result.save(out, rows=rows)
     _announce(result, out, as_json)
+    has_labels = {"measure": rows, "pick": True}.get(result.options.kind)
+    if has_labels and result.certificate and "predicted" in result.source:
+        say(f"The predicted labels in {out} are not certified: askless label does that.")
 
 
 def report_job(path: Path, out: Path, data: Path | None, as_json: bool) -> None:

@@ -22,6 +22,7 @@ from askless.job.job import Job
 from askless.job.opening import read_rows
 from askless.oracles.protocol import Observer, Oracle, total_usage
 from askless.results.result import Result
+from askless.schema.options import check_labelling
 from askless.store.state import State
 from askless.tables import export, files
 from askless.tables.loading import load
@@ -55,6 +56,7 @@ def label_file(
     options["classes"] = described(options["classes"], options.pop("describe", None))
     with reporting() as bars:
         with bars.bar(f"Reading {file.name}"), closing(State(job)) as state:
+            check_labelling(options, state.options)
             table = read_rows(file, state, options.get("encoding"), None)
         if out is not None:
             export.check(table, out)

@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Callable, Hashable, Sequence
-from copy import deepcopy
+from copy import copy, deepcopy
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from askless.errors import ModelError
 from askless.forecast.snapshot import Snapshot
 from askless.goals.labelling.delivery import deliver
 from askless.goals.labelling.warnings import unanswered_parts
+from askless.goals.measure.summary import Measurement
 from askless.goals.protocol import Delivery
 from askless.goals.registry import summary_of
 from askless.pool.pool import Pool
@@ -107,6 +109,16 @@ class Result(WithFindings):
         """The ids and the labels that the job file holds, where its rows cannot be had."""
         return cls(state, deliver(state, Snapshot(state, None), None, summary_of(state)), None)
 
+    def as_shown(self) -> "Result":
+        """For whoever answers: without the figures of groups, if they may not see that column."""
+        found, visible = self.findings, self.pool.visible if self.pool else []
+        if not isinstance(found, Measurement) or found.by in (None, *visible):
+            return self
+        shown = copy(self)
+        shown.findings = found.without_groups()
+        shown.status = replace(self.status, findings=shown.findings)
+        return shown
+
     def caveats(self) -> list[str]:
         """Those of the status, and one if the answers refute an assumed shape."""
         refuted = f"No {self.options.assume} fits the answers, so the default learner took over."
@@ -185,7 +197,7 @@ class Result(WithFindings):
         """
         table, pool = self._table, self.pool
         files.check_destination(Path(path), table.path, self.job_path)
-        if (figures := self._figures(rows)) is not None:
+        if (figures := (self.as_shown() if shown_only else self)._figures(rows)) is not None:
             export.save(Table(table.name, figures[:, :1]), figures[:, 1:], Path(path), None)
             return
         shown = pool.visible if shown_only and pool is not None and table.matrix is None else None

@@ -88,6 +88,8 @@ class Status(WithFindings):
         fields["certified"] = self.is_certified
         if self.certificate is not None:
             fields["certificate"]["text"] = str(self.certificate)
+            if self.certificate.margin is not None:  # it bounds no labels
+                fields["certificate"]["max_wrong"] = None
         return fields | (self.findings or Findings()).as_json()
 
     def counts(self) -> str:

@@ -155,6 +155,18 @@ def resolve(given: dict[str, Any], saved: Options | None, columns: list[str]) ->
     return options
 
 
+def check_labelling(given: dict[str, Any], saved: Options) -> None:
+    """For `label`, which must not go on with another kind of job unless an option names it."""
+    naming = {"measure": ("measure", *FOR_MEASURING), "pick": ("pick", *FOR_PICKS)}.get(saved.kind)
+    if naming and all(given.get(name) is None or given[name] is False for name in naming):
+        if given.get("measure") or given.get("pick"):
+            return  # `resolve` refuses it
+        raise InvalidOption(
+            f"This job file is a {saved.kind}, which certifies no labels. Go on with {saved.kind}; "
+            "or to label the rows, name another job file, with start_from to keep these answers."
+        )
+
+
 def _check_measuring(given: dict[str, Any], saved: Options | None) -> None:
     """A job measures from first to last, or never."""
     did_measure = saved is not None and saved.kind == "measure"
@@ -226,11 +238,6 @@ def _checked(name: str, value: Any) -> Any:
             return int(value)
         case "overlap":
             require(is_number and 0 <= value <= 1, "a share from 0 to 1, such as 0.1 for 10%")
-            return float(value)
-        case "margin":
-            require(
-                is_number and 0 < value < 0.5, "above 0 and below 0.5, such as 0.03 for 3 points"
-            )
             return float(value)
         case "helper_cost":
             require(is_number and 0 <= value <= 100, "from 0 to 100, where a question costs 1")

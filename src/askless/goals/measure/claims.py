@@ -64,7 +64,7 @@ def unanswered(survey: Survey, answers: Ints) -> Ints:
 
 
 def is_finished(state: State) -> bool:
-    """Whether no question is left: the margin or the budget is reached, or every row answered."""
+    """Whether the planned draws are answered, or the budget is spent, or no row is left."""
     survey, answers = state.surveys[-1], state.answers
     if not (answers == UNKNOWN).any():
         return True

@@ -4,6 +4,8 @@ Nothing here affects coverage, since all of it is fixed before the draws that it
 """
 
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 
 import numpy as np
 
@@ -21,6 +23,8 @@ PLACINGS = np.linspace(0.05, 1.95, 20)
 FOLLOWED = 48
 # A group that needs no more draws keeps this share of its even chance, for the other figures' sake.
 LEAST_ALLOCATION = 0.15
+# The set of all groups together. Its intervals can be twice as wide as theirs, which end at 0 or 1.
+OVERALL = -1
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,8 @@ class Progress:
     """For each figure that the margin applies to, and each placing of its interval: the distances
     of the two ends from the estimate, in rows, and the shortfalls of the bettors against them.
 
-    A figure is a class's count in a group, or a model's hits of all classes (class -1).
+    A figure is a class's count in a group or in all of them (set `OVERALL`), or a model's hits of
+    all classes (class -1).
     """
 
     sets: Ints
@@ -40,9 +45,11 @@ class Progress:
     def of(cls, sample: Sample, noise: Floats, margin: float, models: list[int]) -> "Progress":
         """`noise` is groups by classes."""
         sets, figures, parts = sample.sets, [], []
-        for group in range(sets.groups):
-            counts = sample.counts(group)
-            ranked = np.argsort(-noise[group, : len(counts.size)], kind="stable")
+        grouped = {group: (sample.counts(group), noise[group]) for group in range(sets.groups)}
+        if sets.groups > 1:
+            grouped[OVERALL] = reduce(add, (c for c, _ in grouped.values())), noise.sum(axis=0)
+        for group, (counts, variances) in grouped.items():
+            ranked = np.argsort(-variances[: len(counts.size)], kind="stable")
             followed = ranked[: max(3, FOLLOWED // sets.groups)]
             figures += [(group, code) for code in followed]
             parts.append(counts[followed])
@@ -61,26 +68,25 @@ class Progress:
         left[ends <= np.append(counts.low, -counts.high)[:, None]] = 0
         return cls(numbers, classes, distances, left.reshape(distances.shape))
 
-    def needs(self, table: Floats, masses: Floats) -> Floats:
-        """The draws that each set's figures still need, if it has these `moments`, and is drawn
-        from together with rows of this mass."""
-        needs = np.zeros(len(masses))
-        is_there = self.sets < len(masses)
-        for place in np.flatnonzero(is_there):
-            number, code = self.sets[place], self.classes[place]
-            part = table[1:, number] if code < 0 else table[1:, number, [code]]
-            (noise, spread), mass = part[:2].sum(axis=1), masses[number]
+    def need(self, number: int, table: Floats, mass: float) -> float:
+        """The draws that a set's figures still need, if it has these `moments`, and is drawn from
+        together with rows of this mass."""
+        need = 0.0
+        for place in np.flatnonzero(self.sets == number):
+            code = self.classes[place]
+            part = table[1:] if code < 0 else table[1:, [code]]
+            noise, spread = part[:2].sum(axis=1)
             reach = mass * part[2:].max(axis=1)[:, None]
             sides = self.shortfalls[:, place], self.distances[:, place]
             draws = draws_needed(*sides, mass * spread, reach).max(axis=0).min()
             draws /= 1 + draws * depletion(noise, spread, mass)
-            needs[number] = max(needs[number], draws)
-        return needs
+            need = max(need, draws)
+        return need
 
 
 @dataclass(frozen=True)
 class Design:
-    """`weights` is for all rows, and `needs` for each group, were it drawn from alone."""
+    """`weights` is for all rows, and `needs` has the draws that each group still needs."""
 
     weights: Floats
     needs: Floats
@@ -90,7 +96,7 @@ class Design:
 def design(
     sample: Sample, rows: Ints, forecast: Forecaster, margin: float, models: list[int]
 ) -> Design:
-    """For draws among `rows`. The margin applies to the groups' shares and to these `models`."""
+    """For draws among `rows`. The margin applies to all shares and to these `models`."""
     sets, weights = sample.sets, np.zeros(len(sample.sets.parts))
     groups, classes = sets.parts[rows, 0], forecast(rows[:0]).shape[1]
     doubt, noise = np.empty(len(rows)), np.zeros((sets.groups, classes))
@@ -106,16 +112,18 @@ def design(
     progress = Progress.of(sample, noise, margin, models)
     table = np.stack([moments(sets, g, rows, weights, forecast) for g in range(sets.groups)], 1)
     masses = np.bincount(groups, weights[rows], sets.groups).astype(float)
-    needs = np.minimum(progress.needs(table, masses), sizes)
+    needs = np.minimum(
+        [progress.need(g, table[:, g], masses[g]) for g in range(sets.groups)], sizes
+    )
+    pooled = np.vstack([table[:3].sum(axis=1), table[3:].max(axis=1)])
+    overall = progress.need(OVERALL, pooled, masses.sum())
+    needs = np.maximum(needs, np.minimum(overall * masses / masses.sum(), sizes))
     allocation = np.maximum(needs, LEAST_ALLOCATION * max(1, needs.sum()) * sizes / len(rows))
     weights[rows] *= (allocation / np.maximum(masses, 1e-100))[groups]
     horizon = allocation.sum() * (needs.sum() > 0)
-    if models:
-        table = np.zeros((5, len(sets), classes))
-        for number in map(sets.hits, models):
-            table[:, number] = moments(sets, number, rows, weights, forecast)
-        accuracies = progress.needs(table, np.full(len(sets), allocation.sum()))[sets.groups :]
-        horizon = max(horizon, accuracies.max())
+    for number in map(sets.hits, models):
+        table = moments(sets, number, rows, weights, forecast)
+        horizon = max(horizon, progress.need(number, table, allocation.sum()))
     return Design(weights, needs, min(horizon, len(rows)))
 
 

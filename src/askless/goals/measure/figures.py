@@ -2,22 +2,34 @@
 
 from collections.abc import Callable, Hashable, Iterable
 from copy import deepcopy
+from dataclasses import replace
 from functools import cached_property, reduce
 from operator import add
 from typing import Any
 
 import numpy as np
+from scipy.optimize import brentq
 
 from askless.base.arrays import Floats
 from askless.certify.interval import Interval
 from askless.errors import InvalidOption
 from askless.goals.measure.claims import same_groups, same_model
-from askless.goals.measure.sample import Counts, Sample, differences, recalls, shares
+from askless.goals.measure.sample import (
+    Counts,
+    Sample,
+    differences,
+    recalls,
+    sampling_margins,
+    shares,
+)
 from askless.schema.questions import Label
 from askless.store.answers import ASKED
 from askless.store.state import State
 
 ByClass = dict[Label, Interval]
+
+#: Estimates add up to about 1 as they are, so the search for their scale can end here.
+LARGEST_FACTOR = 100
 
 
 class Figures:
@@ -54,13 +66,19 @@ class Figures:
             counts = reduce(add, map(sample.counts, range(sample.sets.groups)))
             return shares(counts, sample.claim.delta)
 
-        return self._by_class(overall(sample) for sample in self._samples)
+        table = self._by_class(overall(sample) for sample in self._samples)
+        if self.by and len(self._grouped) == len(self._samples):
+            parts = [(self.sizes[group] / self.rows, own) for group, own in self.groups.items()]
+            table = _with_values(table, lambda c: sum(part * own[c].value for part, own in parts))
+        return _adding_up(table)
 
     @cached_property
     def groups(self) -> dict[Label | None, ByClass]:
         """For each group of `by`, each class's share of its rows."""
         return {
-            group: self._by_class(shares(s.counts(number), s.claim.delta) for s in self._grouped)
+            group: _adding_up(
+                self._by_class(shares(s.counts(number), s.claim.delta) for s in self._grouped)
+            )
             for number, group in enumerate(self.sizes)
         }
 
@@ -72,10 +90,12 @@ class Figures:
                 f"A difference takes two of the groups {groups}, not {group!r} and {other!r}."
             )
         numbers = groups.index(group), groups.index(other)
-        return self._by_class(
+        table = self._by_class(
             differences(s.counts(numbers[0]), s.counts(numbers[1]), s.claim.delta)
             for s in self._grouped
         )
+        first, second = (list(self.groups.values())[number] for number in numbers)
+        return _with_values(table, lambda label: first[label].value - second[label].value)
 
     @cached_property
     def accuracy(self) -> dict[str, Interval]:
@@ -106,6 +126,17 @@ class Figures:
         tables: list[dict[Any, Interval]] = [self.shares, *self.groups.values(), self.accuracy]
         return max((i.margin for table in tables for i in table.values()), default=0.5)
 
+    @cached_property
+    def reducible(self) -> float:
+        """As `widest`, for the claim in force, and without the part that skipped rows cause."""
+        sample, delta = self._samples[0], self._claim.delta
+        groups = [sample.counts(number)[list(self._labels)] for number in range(sample.sets.groups)]
+        margins = [sampling_margins(counts, delta) for counts in (*groups, reduce(add, groups))]
+        for name in self.models:
+            hits = sample.counts(sample.sets.hits(self._claim.models.index(name)))
+            margins.append(sampling_margins(hits.summed(), delta, np.array([self.rows])))
+        return float(np.nanmax(np.hstack(margins)))
+
     @property
     def _grouped(self) -> list[Sample]:
         return [sample for sample in self._samples if same_groups(sample.claim, self._claim)]
@@ -127,6 +158,29 @@ class Figures:
             for code, label in self._labels.items()
             if not np.isnan(intervals[code].high)
         }
+
+
+def _with_values(table: ByClass, value_of: Callable[[Label], float]) -> ByClass:
+    """With other estimates, where there are any, each kept within its interval."""
+    values = {label: value_of(label) for label in table}
+    return table | {
+        label: replace(old, value=min(max(float(values[label]), old.low), old.high))
+        for label, old in table.items()
+        if not np.isnan(values[label])
+    }
+
+
+def _adding_up(table: ByClass) -> ByClass:
+    """Scales the estimates of all classes' shares to a sum of 1, each within its interval."""
+    values, low, high = np.reshape([(i.value, i.low, i.high) for i in table.values()], (-1, 3)).T
+
+    def excess(factor: float) -> float:
+        return float(np.clip(factor * values, low, high).sum() - 1)
+
+    if not excess(0) <= 0 <= excess(LARGEST_FACTOR):  # no estimates, or a false bound
+        return table
+    factor = brentq(excess, 0, LARGEST_FACTOR)
+    return _with_values(table, lambda label: factor * table[label].value)
 
 
 def _common(tables: list[Floats]) -> list[Interval]:

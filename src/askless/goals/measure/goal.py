@@ -1,15 +1,18 @@
 """Class shares and the accuracy of models, each with an exact interval."""
 
+import logging
 from dataclasses import replace
 
 from askless.goals.labelling.goal import Labelling
 from askless.goals.measure.claims import new_claim
 from askless.goals.measure.columns import read_parts, with_models
 from askless.goals.measure.planner import next_step
-from askless.goals.measure.summary import summary
+from askless.goals.measure.summary import Measurement, summary
 from askless.goals.protocol import Setting
 from askless.goals.summary import Summary
 from askless.schema.records import Record, Reopened, Surveyed
+
+log = logging.getLogger("askless")
 
 
 class Measure(Labelling):
@@ -35,6 +38,14 @@ class Measure(Labelling):
             return []
         if not self.state.surveys and (claim := self._new_claim()):
             return [claim]
+        measured = self.summary().findings
+        assert isinstance(measured, Measurement)
+        if measured.is_done:
+            return []
+        if not self._has_warned:  # now, while stopping still saves questions
+            for warning in self.summary().warnings:
+                log.warning("%s", warning)
+                self._has_warned = True
         return next_step(self.state, self.snapshot(), count)
 
     def summary(self) -> Summary:

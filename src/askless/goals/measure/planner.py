@@ -48,14 +48,12 @@ class _Forecaster(Fit, Protocol):
 
 
 def next_step(state: State, snapshot: Snapshot, wanted: int) -> list[Record]:
-    """For a job with no open question. None when it is done."""
+    """For a job that is not done, and has no open question."""
     survey = state.surveys[-1]
     if state.unspent <= 0:
         return []
     if len(due := unanswered(survey, state.answers)):
         return [Proposed([[row] for row in due[: state.unspent].tolist()], "draw")]
-    if survey.is_drawn or not (state.answers == UNKNOWN).any():
-        return []
     return _Round(state, snapshot, wanted).plan()
 
 
@@ -91,6 +89,8 @@ class _Round:
         margin = AIM * options.margin
         planned = design(self.sample, self.free, self.forecast, margin, models)
         horizon, room = math.ceil(planned.horizon), state.unspent
+        if self.survey.is_drawn:  # the plan was carried out, and fell short
+            horizon = min(max(horizon, LAST_ROUND, int(LAST_SHARE * state.told)), len(self.free))
         for _ in range(WIDENINGS if len(planned.needs) > 1 else 0):
             if planned.horizon > WIDENED * room:
                 margin = min(0.5, margin * math.sqrt(planned.horizon / room))

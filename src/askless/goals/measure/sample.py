@@ -61,10 +61,15 @@ class Counts:
 
     @property
     def value(self) -> Floats:
-        """Takes the skipped rows to be like the others. NaN where nothing is known."""
+        """Takes the skipped rows to be like the others. NaN where no row has an answer.
+
+        Where the answers are all alike, so is the estimate: it is never the forecast's alone.
+        """
         least, most = self.centre
-        answered = self.size - (most - least)
-        return np.where(self.size > 0, least * ratio(self.size, answered), 0)
+        estimate = least * ratio(self.size, self.size - (most - least))
+        is_none, is_all = self.low == 0, self.high == self.size
+        cases = [self.size == 0, is_none & is_all, is_none, is_all]
+        return np.select(cases, [0, np.nan, 0, self.size], estimate)
 
     def bounds(self, delta: float) -> tuple[Floats, Floats]:
         return _bounds(self.least, self.most, self.low, self.high, delta)
@@ -76,6 +81,13 @@ def shares(counts: Counts, delta: float, among: Floats | None = None) -> Floats:
     low, high = counts.bounds(delta)
     # Counts are whole numbers.
     return ratio(np.array([counts.value, np.ceil(low - 1e-6), np.floor(high + 1e-6)]), among)
+
+
+def sampling_margins(counts: Counts, delta: float, among: Floats | None = None) -> Floats:
+    """The half-widths of `shares`, less what is due to skipped rows."""
+    _, low, high = shares(counts, delta, among)
+    skipped = np.nan_to_num(counts.centre[1] - counts.centre[0])
+    return np.asarray(high - low - ratio(skipped, counts.size if among is None else among)) / 2
 
 
 def differences(first: Counts, second: Counts, delta: float) -> Floats:
@@ -92,7 +104,8 @@ def recalls(hits: Counts, misses: Counts, delta: float) -> Floats:
     found, missed = np.split(lower_ratios(*both, delta / 2), 2)
     low = np.fmax(found, ratio(hits.low, hits.low + misses.high))
     high = np.fmin(1 - missed, ratio(hits.high, hits.high + misses.low))
-    return np.array([ratio(hits.centre[0], hits.centre[0] + misses.centre[0]), low, high])
+    right, wrong = (np.where(counts.low > 0, counts.centre[0], 0) for counts in (hits, misses))
+    return np.array([ratio(right, right + wrong), low, high])
 
 
 def _bounds(

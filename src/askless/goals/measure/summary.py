@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from itertools import combinations
@@ -16,8 +17,9 @@ from askless.certify.interval import Interval
 from askless.certify.targets import WIDEST
 from askless.goals.measure.claims import is_finished
 from askless.goals.measure.figures import ByClass, Figures
+from askless.goals.measure.mismatch import mismatches
 from askless.goals.summary import Findings, Listing, Summary
-from askless.schema.questions import UNKNOWN, Label
+from askless.schema.questions import SKIPPED, UNKNOWN, Label
 from askless.store.state import State
 
 #: With more groups than this, the differences listed are only those from the largest group.
@@ -56,6 +58,8 @@ class Line:
 class Measurement(Figures, Findings):
     """`confidence` covers all the `claims` that the intervals rest on."""
 
+    _has_hidden_groups = False
+
     def __init__(self, state: State) -> None:
         super().__init__(state)
         self.margin = state.options.margin
@@ -64,6 +68,43 @@ class Measurement(Figures, Findings):
         drawn = [survey.claim.delta for survey in state.surveys if survey.rounds]
         self.claims = len(drawn) if self._has_unasked else 0
         self.confidence = max(0.0, round(1 - sum(drawn[: self.claims]), 12))
+        self._is_finished = not state.open and is_finished(state)
+        self._can_go_on = self._is_informed and self._has_unasked and state.room > 0
+        self._has_skips = bool((state.answers == SKIPPED).any())
+
+    @property
+    def is_short(self) -> bool:
+        assert self.margin is not None
+        return self.widest > TOLERANCE * self.margin
+
+    @property
+    def is_done(self) -> bool:
+        """The plan is only a forecast. Where it fell short and more draws would help, they follow:
+        the intervals hold wherever the draws stop."""
+        assert self.margin is not None
+        if not (self._is_finished and self._can_go_on and self.is_short):
+            return self._is_finished
+        return self.reducible <= TOLERANCE * self.margin
+
+    def next_steps(self) -> list[str]:
+        """For a job that is done, but short of its margin."""
+        steps = []
+        if self._has_unasked and not self._can_go_on:
+            steps.append("For narrower intervals, run it again with a larger budget.")
+        if self._has_skips:
+            steps.append(
+                "Skipped rows widen the intervals, and no other answers make up for them. "
+                "--retry-skipped asks about them again."
+            )
+        return steps
+
+    def without_groups(self) -> "Measurement":
+        """For someone who may not see the column `by`."""
+        shown = copy(self)
+        shown.shares, shown.widest, shown.groups, shown.sizes = self.shares, self.widest, {}, {}
+        shown.lines = [line for line in self.lines if line.group is None]
+        shown._has_hidden_groups = True
+        return shown
 
     @cached_property
     def lines(self) -> list[Line]:
@@ -118,6 +159,8 @@ class Measurement(Figures, Findings):
                 "Among many figures, expect a few to miss. A tighter margin later is a new claim, "
                 "which draws afresh and lowers the confidence a little."
             )
+        if self._has_hidden_groups:
+            remarks.append("The groups' column is hidden here. askless export gives their figures.")
         return remarks
 
     def as_json(self) -> dict[str, Any]:
@@ -151,9 +194,9 @@ def _short(name: object) -> str:
 def summary(state: State) -> Summary:
     if not state.surveys:
         return Summary(None)
-    measured = Measurement(state)
-    if state.open or not is_finished(state) or not (state.answers >= 0).any():
-        return Summary(None, measured)
+    measured, warnings = Measurement(state), mismatches(state)
+    if not measured.is_done or not (state.answers >= 0).any():
+        return Summary(None, measured, warnings=warnings)
     assert measured.margin is not None
     base = by_answers(state)
     certificate = replace(
@@ -163,6 +206,7 @@ def summary(state: State) -> Summary:
         claims=max(1, measured.claims),
         max_wrong=int((state.answers == UNKNOWN).sum()),
         margin=measured.widest,
-        short_of=measured.margin if measured.widest > TOLERANCE * measured.margin else None,
+        short_of=measured.margin if measured.is_short else None,
     )
-    return Summary(certificate, measured)
+    warnings += measured.next_steps() if measured.is_short else []
+    return Summary(certificate, measured, warnings=warnings)
