@@ -327,20 +327,10 @@ def test_a_job_file_keeps_its_kind(tmp_path):
 
 def test_label_refuses_a_job_file_of_another_kind(cli, tmp_path):
     FRAME.assign(label=TRUTH)[:200].to_csv(rows := tmp_path / "rows.csv", index=False)
-    flags = [
-        "rows.csv",
-        "--oracle",
-        "column:label",
-        "--id",
-        "id",
-        "--ignore",
-        "region,model",
-        "--budget",
-        "30",
-    ]
-    assert cli("measure", *flags, "--job", "job")[0] == 0
+    flags = "rows.csv --oracle column:label --id id --ignore region,model --budget 30"
+    assert cli("measure", *flags.split(), "--job", "job")[0] == 0
     before = (tmp_path / "job").read_bytes()
-    code, _, said = cli("label", *flags, "--job", "job", "--out", "out.csv")
+    code, _, said = cli("label", *flags.split(), "--job", "job", "--out", "out.csv")
     assert (code, (tmp_path / "out.csv").exists()) == (2, False)
     assert "Go on with measure" in said
     with pytest.raises(InvalidOption, match="start_from"):
@@ -349,7 +339,7 @@ def test_label_refuses_a_job_file_of_another_kind(cli, tmp_path):
     with Job(rows, tmp_path / "job") as job:
         assert job.result().shares
     with Job(rows, tmp_path / "labels", start_from=tmp_path / "job") as job:
-        assert (job.options.kind, sum(job.status().classes.values())) == ("label", 30)
+        assert (job.options.kind, set(job.classes)) == ("label", set(TRUTH))
     Job(FRAME, tmp_path / "pick", models=["model", "poor"]).close()
     with pytest.raises(InvalidOption, match="Go on with pick"):
         askless.label(FRAME, TRUTH.__getitem__, path=tmp_path / "pick")

@@ -163,7 +163,8 @@ def check_labelling(given: dict[str, Any], saved: Options) -> None:
             return  # `resolve` refuses it
         raise InvalidOption(
             f"This job file is a {saved.kind}, which certifies no labels. Go on with {saved.kind}; "
-            "or to label the rows, name another job file, with start_from to keep these answers."
+            "or to label the rows, name another job file"
+            + (", with start_from to learn from this one." if saved.kind == "measure" else ".")
         )
 
 

@@ -87,7 +87,7 @@ def sampling_margins(counts: Counts, delta: float, among: Floats | None = None) 
     """The half-widths of `shares`, less what is due to skipped rows."""
     _, low, high = shares(counts, delta, among)
     skipped = np.nan_to_num(counts.centre[1] - counts.centre[0])
-    return np.asarray(high - low - ratio(skipped, counts.size if among is None else among)) / 2
+    return np.asarray((high - low - ratio(skipped, counts.size if among is None else among)) / 2)
 
 
 def differences(first: Counts, second: Counts, delta: float) -> Floats:
