@@ -36,8 +36,8 @@ def measured(name, rows, truth, seed):
         )
         return result.questions, np.mean(result.labels != answers), path
 
-    def kept(answers):
-        path = label(first, answers)[2]
+    def kept(answers, rows=first):
+        path = label(rows, answers)[2]
         return shutil.copy(path, path.with_name("earlier"))
 
     runs = {"fresh": label(second, truth[half:])}
@@ -48,6 +48,10 @@ def measured(name, rows, truth, seed):
     swapped = np.where(truth == a, b, np.where(truth == b, a, truth))
     runs["drift"] = label(second, truth[half:], start_from=kept(swapped[:half]))
     if len(classes) > 2:
+        early = np.flatnonzero(~np.isin(truth[:half], classes[::3]))
+        runs["new"] = label(
+            second, truth[half:], start_from=kept(truth[early], _part(first, early))
+        )
         coarse = np.where(np.isin(truth[half:], [a, b]), "both", truth[half:])
         before, _, path = label(second, coarse)
         with askless.Job(second, path) as job:
@@ -61,8 +65,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--pools", default=HELD_OUT)
-    parser.add_argument("--seeds", type=int, default=2)
-    parser.add_argument("--rows", type=int, default=4000)
+    parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument("--rows", type=int, default=3000)
     given = parser.parse_args()
     logging.disable(logging.WARNING)
 
@@ -70,12 +74,12 @@ def main():
         rows, truth = load(POOLS[name], given.folder, most=given.rows)
         runs = [measured(name, rows, truth.astype(str), seed) for seed in range(given.seeds)]
         cost = {arm: np.mean([run[arm][0] for run in runs]) for arm in runs[0]}
-        arms = ("next", "drift", "split")
+        arms = ("next", "drift", "new", "split")
         ratios = [f"{cost[arm] / cost['fresh']:.2f}×" if arm in cost else "" for arm in arms]
         worst = max(error for run in runs for _, error in run.values())
         return [name, cost["fresh"], *ratios, f"{worst:.1%}"]
 
-    header = "Pool | Fresh job | Next batch | After drift | Split | Worst error"
+    header = "Pool | Fresh job | Next batch | Classes swapped | New classes | Split | Worst error"
     table("Questions", header, map(line, given.pools.split(",")))
 
 

@@ -207,3 +207,16 @@ def test_votes_under_a_new_name_outlast_undoing_it():
     job._state.record(Helped(np.arange(2), ["first", "b"], np.full(2, np.nan), job.options.helper))
     job.undo()
     assert set(job.result().labels) <= {"a", "b", None}
+
+
+def test_a_class_that_is_added_once_a_split_has_answers_reopens_them_all(path):
+    points, codes = POINTS[:60], CODES[:60]
+    options = {"max_error": 0, "model": "squared"}
+    with Job(points, path, classes=["ab", "rest"], **options) as job:
+        answer(job, np.where(codes < 2, "ab", "rest"))
+        job.split("ab")
+        answer(job, np.where(codes < 2, FINE[:60], "rest"))
+    truth = np.where(codes < 2, FINE[:60], "rest")
+    truth[::5] = "z"
+    result = askless.label(points, truth.__getitem__, path=path, classes=["a", "b", "rest", "z"])
+    assert error(result, truth) == 0

@@ -5,26 +5,57 @@ from scipy.special import bdtrc
 
 from askless.base.arrays import Ints
 from askless.forecast.slips import contradicted
+from askless.schema.questions import UNKNOWN
 from askless.store.state import State
 
+#: The reasons of questions about random rows, and about rows that are typical of their class.
+CHECK, PROBE = "check", "probe"
 # Without drift, a model errs on new rows about three times as often as on the pool that it has
 # chosen its questions from, and may well err on this share in any case.
 NEW_ROWS, LEAST_ERROR, NOTABLE = 3.0, 0.08, 0.02
 
 
-def has_drifted(state: State) -> bool:
-    """By the answers about random rows, or about rows whose labels seemed sure."""
-    if state.inherited is None:
-        return False
-    wrong = asked = 0
-    for posed in (posed for posed in state.posed if posed.reason == "check"):
-        answers = state.answers[posed.rows]
-        asked += int((answers >= 0).sum())
-        wrong += int(((answers >= 0) & (answers != state.classes.current(posed.labels))).sum())
-    usual = min(0.9, max(LEAST_ERROR, NEW_ROWS * state.inherited.error))
-    return bool(len(contradicted(state)[0]) or (wrong and bdtrc(wrong - 1, asked, usual) < NOTABLE))
+def tested(state: State, reason: str) -> tuple[Ints, Ints]:
+    """For each class, how many such rows were predicted to have it, and how many had another."""
+    asked, wrong = np.zeros((2, len(state.classes.labels)), int)
+    for posed in (posed for posed in state.posed if posed.reason == reason):
+        labels, answers = state.classes.current(posed.labels), state.answers[posed.rows]
+        np.add.at(asked, labels[labels >= 0], 1)
+        np.add.at(wrong, labels[(labels >= 0) & (answers >= 0) & (answers != labels)], 1)
+    return asked, wrong
 
 
 def changed_classes(state: State) -> Ints:
-    """Those whose confident labels have failed again and again: they mean something else now."""
-    return np.flatnonzero(np.bincount(contradicted(state)[0]) > 1)
+    """Those whose surest labels have failed again and again: they mean something else now."""
+    is_changed = np.bincount(contradicted(state)[0], minlength=len(state.classes.labels)) > 2
+    return np.flatnonzero(is_changed | (tested(state, PROBE)[1] > 1))
+
+
+def carried_over(state: State) -> Ints:
+    """For each class of the earlier job, the class that its answers now stand for.
+
+    A changed class whose probes all had one other class has become that. Otherwise it is `UNKNOWN`.
+    """
+    now, probes = (
+        np.arange(len(state.classes.labels)),
+        [p for p in state.posed if p.reason == PROBE],
+    )
+    for code in changed_classes(state):
+        said = [state.answers[p.rows[state.classes.current(p.labels) == code]] for p in probes]
+        answers = np.concatenate([np.zeros(0, int), *said])
+        is_alike = len(answers) > 2 and (answers == answers[0]).all() and answers[0] != code
+        now[code] = max(UNKNOWN, answers[0]) if is_alike else UNKNOWN
+    return now
+
+
+def is_harder(state: State) -> bool:
+    """Whether, in the classes that have kept their meaning, labels fail notably often."""
+    changed = changed_classes(state)
+    asked, wrong = (int(np.delete(counts, changed).sum()) for counts in tested(state, CHECK))
+    usual = min(0.9, max(LEAST_ERROR, NEW_ROWS * (state.inherited.error if state.inherited else 0)))
+    is_notable = wrong and bdtrc(wrong - 1, asked, usual) < NOTABLE
+    return bool(is_notable or (~np.isin(contradicted(state)[0], changed)).sum() > 2)
+
+
+def has_drifted(state: State) -> bool:
+    return state.inherited is not None and bool(len(changed_classes(state)) or is_harder(state))

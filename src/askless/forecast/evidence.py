@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from askless.base.arrays import Ints
-from askless.forecast.drift import changed_classes, has_drifted
+from askless.forecast.drift import CHECK, PROBE, carried_over, changed_classes, is_harder
 from askless.forecast.slips import suspicion
 from askless.learners.protocol import Evidence, Recollection, Votes
 from askless.schema.questions import ALONE, SKIPPED, UNKNOWN
@@ -33,11 +33,20 @@ def evidence_of(state: State) -> tuple[Evidence, Ints, list[Posed]]:
         ]
         posed += late
     if state.inherited is not None and not state.options.assume:
-        old, changed = current(state.inherited.labels), changed_classes(state)
+        then, changed = current(state.inherited.labels), changed_classes(state)
+        old = carried_over(state)[then]
         answers = np.append(answers, np.full(len(old), UNKNOWN))
-        places = np.flatnonzero(np.isin(old, state.live()) & ~np.isin(old, changed))[::-1]
+        places = np.flatnonzero(np.isin(old, state.live()))[::-1]
         rows, labels = np.append(len(state) + places, rows), np.append(old[places], labels)
-        recalled = [] if has_drifted(state) else state.recalled
+        # Forecasts that rested on a class's old meaning say nothing about the models now.
+        posed = [
+            p.only(~np.isin(current(p.labels), changed)) if p.reason in (CHECK, PROBE) else p
+            for p in posed
+        ]
+        recalled = [
+            p.only(~np.isin(current(p.labels), changed) & ~np.isin(then[p.rows], changed))
+            for p in ([] if is_harder(state) else state.recalled)
+        ]
         posed = [*(replace(batch, rows=batch.rows + len(state)) for batch in recalled), *posed]
     holds = ~np.isin(labels, divided)
     answers[rows[holds]] = labels[holds]

@@ -341,7 +341,14 @@ class Job:
         """Poses an answered question anew. None if the budget has no room, or it cannot be."""
         state, rows = self._state, self._rows_asked(question)
         standing = state.sheet.standing(rows)
-        if len(rows) == 2 or standing.origin != ASKED or standing.settles or state.room <= 0:
+        if (
+            len(rows) == 2
+            or standing.origin != ASKED
+            or standing.settles
+            or standing.value == SKIPPED
+        ):
+            return None
+        if state.unspent <= 0:
             return None
         if not state.sheet.open.intersection(state.sheet.asked_as.get(rows, ())):
             state.record(Repeated(np.array(rows), ["control"]))

@@ -39,6 +39,14 @@ def split(state: State, label: object) -> Reopened:
         )
     if code not in state.live():
         raise InvalidOption(f"No row has the class {label!r}, so there is nothing to split.")
+    names, present = state.classes.history()[0], state.classes.labels
+    others = [name for name in present if name != present[code]]
+    merged = [old for old, into in state.classes.merged.items() if into == code]
+    if merged and (taken := [names[part] for part in (code, *merged) if names[part] in others]):
+        raise InvalidOption(
+            f"A split gives the parts of {label!r} their names back, and another class is now "
+            f"called {taken[0]!r}. Rename that one first."
+        )
     rows = np.flatnonzero((state.answers == code) & (state.sheet.origins != COPIED))
     return Reopened(rows, split=state.classes.labels[code])
 

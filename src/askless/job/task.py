@@ -43,15 +43,13 @@ def check_task(state: State, options: Options, *, same_task: bool) -> Iterator[R
     if same_task:
         return
     # A split is the user's word that the task changes in that class alone.
-    is_just_split = (
-        state.divided and state.task_began and state.task_began >= max(state.sheet.told, default=0)
-    )
-    if change := next(_changes(state, options, is_split=bool(is_just_split)), None):
+    if change := next(_changes(state, options, is_split=state.is_just_split), None):
         raise InvalidOption(f"{change} {WAYS_OUT}")
     on_offer = set(state.offered())
     added = [c for c in options.classes or [] if state.classes.find(c) not in on_offer]
     added = [c for c in added if c not in (state.options.classes or [])]
-    if added and not state.is_splitting:  # else they are its parts, which the answers must confirm
+    # Right after a split they are its parts, which a labelling job's answers must confirm.
+    if added and not (state.is_just_split and options.kind == "label"):
         log.warning(
             "The class %s was not on offer for the answers so far. They still train the models, "
             "but a new audit checks them like predictions.",

@@ -113,7 +113,11 @@ class Sheet:
     def forget(self, code: int) -> None:
         """Drops the answers of a class that were corrected or outvoted, so that none can return."""
         for rows, stack in list(self._stacks.items()):
-            kept = tuple(e for e in stack if self._merged.get(e.value, e.value) != code)
+            # Each goes with the answers that it corrected.
+            last = {
+                (e.question, e.by): at for at, e in enumerate(self.entries(rows)) if e.value == code
+            }
+            kept = tuple(e for at, e in enumerate(stack) if at > last.get((e.question, e.by), -1))
             if len(rows) == 1 and len(kept) < len(stack):
                 self._stacks[rows] = kept
                 self._refresh(rows)

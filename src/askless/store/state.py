@@ -180,10 +180,10 @@ class State:
         return list(dict.fromkeys([c for c in codes if c not in self.retired] + answered))
 
     @property
-    def is_splitting(self) -> bool:
-        return bool(
-            self.divided and self.stale and not self.claims and self.options.kind == "label"
-        )
+    def is_just_split(self) -> bool:
+        """Whether a class has been split, and no question answered since."""
+        is_new = self.task_began >= max(self.sheet.told, default=0)
+        return bool(self.divided and self.stale and is_new)
 
     def unseen_parts(self) -> Ints:
         """The supposed parts of a split class that none of its rows has turned out to be."""
@@ -224,7 +224,7 @@ class State:
                 if self.options.classes != listed:  # a split class that is listed anew is a part
                     codes = list(map(self.classes.find, self.options.classes or []))
                     self.retired = [code for code in self.retired if code not in codes]
-                if self.is_splitting:
+                if self.is_just_split and self.options.kind == "label":
                     self.parts += [c for c in self.offered() if c not in on_offer + self.divided]
                 self.predates_tasks |= "oracle" not in record.options
                 self._resolve()
@@ -285,7 +285,7 @@ class State:
                 self._undo(self.undoable.pop(self.latest(record.by)[0]))
             case records.Claimed():
                 self.claims.append(record)
-                self.kept_catches = {}
+                self.kept_catches, self.parts = {}, []
                 self.last_claim, self.merged_at_claim = record.number, dict(self.classes.merged)
                 self.frozen, self.stake, self.candidate = [], None, None
             case records.Entered():
@@ -421,6 +421,7 @@ class State:
     def _begin_task(self, record: records.Reopened) -> None:
         """The old claims were about another task, so they do not lower the next's confidence."""
         sheet, answers = self.sheet, self.answers
+        self.parts = [] if record.added else self.unseen_parts().tolist()
         self.stale = self.stale | {
             row: int(answers[row]) for row in record.rows.tolist() if answers[row] >= 0
         }
@@ -429,7 +430,6 @@ class State:
         self.estimate, self.task_began = records.Estimated(None, None), len(sheet.questions)
         self.posed_before, self.delivered = len(self.posed), None
         self.undoable = [replace(c, is_final=True) for c in self.undoable if c.rename is None]
-        self.parts = [] if record.added else self.parts
         self.added += map(self.classes.add, record.added or [])
         for number in list(sheet.open):
             sheet.withdraw(number)
@@ -440,9 +440,11 @@ class State:
         classes, merged = self.classes, self.classes.add(label)
         parts = [merged, *(code for code, into in classes.merged.items() if into == merged)]
         self.sheet.forget(merged)
-        classes.dissolve(merged)
-        self._resolve()
+        if len(parts) > 1:
+            classes.dissolve(merged)
+            self._resolve()
         self.divided.append(code := classes.add(label))
+        self.parts = [part for part in self.parts if part != code]
         self.stale = {row: code if old in parts else old for row, old in self.stale.items()}
         if len(parts) == 1 or code not in parts:
             self.retired.append(code)

@@ -11,11 +11,12 @@ from askless.certify import sample
 from askless.certify.audit import NO_ROWS, Audit, share_of_delta
 from askless.certify.claims import audit_in_force, is_checked
 from askless.forecast import pacing
+from askless.forecast.drift import CHECK, PROBE
 from askless.forecast.slips import suspicion
 from askless.forecast.snapshot import Snapshot
 from askless.goals.labelling.estimates import estimate
 from askless.goals.labelling.repeats import Repeats, repeats
-from askless.goals.labelling.revision import as_added, to_ask_again
+from askless.goals.labelling.revision import as_added, class_probes, to_ask_again
 from askless.learners.protocol import Belief, Theory
 from askless.pool.pool import Pool
 from askless.schema.questions import UNKNOWN
@@ -25,6 +26,7 @@ from askless.store.state import State
 # Batches grow by this share of the answers, so that refits cost a fixed share of the time.
 FIRST_BATCH, LEAST_BATCH, GROWTH = 20, 4, 0.1
 SPOT_CHECKS = 20  # enough random rows to refute a shape that is a tenth wrong, nine times in ten
+RANDOM_PROBES = 10  # of new rows, beside those that are typical of a class
 LIKE_RISK = 2.0  # rows whose risks are within this factor may share a block
 
 
@@ -52,8 +54,9 @@ def next_step(state: State, pool: Pool, snapshot: Snapshot, wanted: int) -> list
 def _new_step(
     state: State, pool: Pool, snapshot: Snapshot, audit: Audit | None, wanted: int, again: Repeats
 ) -> list[Record]:
-    if len(state.unseen_parts()) and not len(
-        np.setdiff1d(to_ask_again(state, snapshot), state.pending)
+    if len(state.unseen_parts()) and (
+        state.unspent <= sample.reserve(state.options.budget or 0)
+        or not len(np.setdiff1d(to_ask_again(state, snapshot), state.pending))
     ):
         return [] if state.open else [as_added(state)]
     caught, pending = 0, state.pending
@@ -133,6 +136,9 @@ class _Step:
 
     def take(self, caught: int) -> list[Record]:
         room, sought = self.state.unspent, self.snapshot.sought
+        probes = (p.rows for p in self.state.posed if p.reason == PROBE)
+        if any(np.isin(rows, self.pending).any() for rows in probes):  # all else depends on them
+            return []
         if self._spare() > 0 and (revision := self._revise()):
             return revision
         is_found = sought is None or sought in self.snapshot.evidence.labels
@@ -156,8 +162,15 @@ class _Step:
     def _revise(self) -> list[Record]:
         """Where answers are to an earlier task: checks at random, and asks some of them again."""
         state = self.state
-        if state.inherited and not state.sheet.questions and self.seen:
-            return self._spot_check(min(SPOT_CHECKS, self._spare()), None)
+        is_inherited = state.inherited and self.seen and not (state.claims or self.options.assume)
+        if is_inherited and len(
+            rows := class_probes(state, self.rows, self.belief)[: self._spare()]
+        ):
+            memos = np.zeros((len(rows), 0), np.float32)
+            others = np.setdiff1d(self.rows, rows)
+            count = 0 if state.sheet.questions else min(RANDOM_PROBES, self._spare() - len(rows))
+            random = self._spot_check(count, None, others) if count and len(others) else []
+            return [self._posed(rows, PROBE, memos), *random]
         if not state.stale or self.audit is not None:
             return []
         if state.added and len(state.sheet.questions) == state.task_began:
@@ -194,7 +207,7 @@ class _Step:
                 ready
                 and self.theory
                 and spare > 0
-                and all(p.reason != "check" for p in self.state.posed)
+                and all(p.reason != CHECK for p in self.state.posed)
             ):
                 return self._spot_check(min(SPOT_CHECKS, spare), left)
             if allowed(0) and (ready or spare <= 0):
@@ -279,14 +292,18 @@ class _Step:
         count = int(pacing.random_share(error, self.seen) * batch + rng.random())
         return rng.choice(rows, min(count, batch - 1, len(rows) - 1), replace=False)
 
-    def _spot_check(self, count: int, left: float | None) -> list[Record]:
+    def _spot_check(
+        self, count: int, left: float | None, among: Ints | None = None
+    ) -> list[Record]:
         """A shape never asks where it is sure, so it cannot find out that it is false.
 
         The audit would find out, but on a ladder made for no errors, and at great cost.
         """
-        rows = stream(self.options.seed, "spot check").permutation(self.rows)[:count]
+        rows = stream(self.options.seed, "spot check").permutation(
+            self.rows if among is None else among
+        )[:count]
         memos = np.zeros((len(rows), 0), np.float32)
-        return [self._posed(rows, "check", memos), self._estimate(left and left + len(rows))]
+        return [self._posed(rows, CHECK, memos), self._estimate(left and left + len(rows))]
 
     def _posed(self, rows: Ints, reason: str, memos: Floats) -> Posed:
         fields = _fields(self.rows, self.belief, np.searchsorted(self.rows, rows))

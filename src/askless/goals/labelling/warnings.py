@@ -26,7 +26,7 @@ def unanswered_parts(state: State) -> str | None:
     """What is left to do, while too few rows of a split class have an answer to know its parts."""
     rows = [row for row, old in state.stale.items() if old in state.divided]
     left = min(FIRST_ASKED, len(rows)) - int((state.answers[rows] != UNKNOWN).sum())
-    if left <= 0 or not state.is_splitting:
+    if left <= 0 or state.claims:
         return None
     return f"resume the job, which has {counted(left, 'more row')} of that class to ask about."
 
