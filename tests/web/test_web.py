@@ -570,3 +570,14 @@ def test_images_are_served_as_every_oracle_sees_them(tmp_path):
         assert reply.headers["Content-Type"] == "image/png"
         seen[cell["text"]] = np.asarray(Image.open(io.BytesIO(reply.content)).convert("L")).tolist()
     assert seen == {"deep.tif": [[0, 64, 255]], "drawing.png": [[0, 255, 255]]}
+
+
+def test_the_last_screen_and_its_downloads_name_no_hidden_group():
+    rows = pd.DataFrame({"note": "same", "site": ["Oslo", "Lima"] * 10})
+    job = Job(rows, classes=[0, 1], by="site", ignore="site", margin=0.3)
+    client, desk1, _ = connect(job)
+    finish(job, desk1)
+    ending = desk1("next")["progress"]["ending"]
+    files = [client.get(f"/download/{name}").text for name in ("figures.csv", "report.html")]
+    assert ending["listing"]["rows"]
+    assert all("share" in str(shown) and "Oslo" not in str(shown) for shown in (ending, *files))

@@ -124,7 +124,7 @@ def application(shared: SharedJob, token: str, stop: Callable[[], None]) -> ASGI
 def _save(path: Path, result: Result) -> None:
     """Whoever has the page answers questions, so they get no column that those hide."""
     if path.suffix == ".html":
-        report.save(result, path)
+        report.save(result.as_shown(), path)
     else:
         result.save(path, shown_only=True)
 

@@ -161,7 +161,7 @@ def _screening(status: Status) -> Json | None:
 
 
 def ending(job: Job) -> Json:
-    outcome = Outcome.of(job.result())
+    outcome = Outcome.of(job.result().as_shown())
     listing = outcome.listing and table(outcome.listing)
     return asdict(outcome) | {"listing": listing, "disagreements": len(job.disagreements())}
 
