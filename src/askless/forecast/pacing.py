@@ -20,7 +20,6 @@ EAGERNESS, FAULT_EXCESS, EARLY_RUNGS = 0.03, 1.4, 0.15
 # With this many times the allowed faults, the most doubtful rows would be asked on any ladder. So
 # they are asked first, and the ladder, which cannot be changed, is chosen on more evidence.
 MOST_EXCESS = 2.5
-SEARCH_EXCESS = 2.0  # late in a search, the estimate of what is left is about twice the truth
 # A block takes this share of the audit's remaining questions, so that it is refitted a few times.
 BLOCK_SHARE, LEAST_BLOCK = 0.15, 12
 # A random row teaches little, and three times as many made the estimates only a little better.
@@ -72,7 +71,8 @@ def plan_claim(prospect: Prospect, allowed: Callable[[int], int], delta: float) 
     now, (later, delay) = cost(0), prospect.best_delay(cost)
     faults = prospect.walk.faults[:, -1].mean()
     if prospect.is_search:
-        is_found = allowed(0) and faults <= SEARCH_EXCESS * (allowed(0) + 1)
+        # An audit reads the likeliest rows last, so the search must have found its share first.
+        is_found = allowed(0) and faults <= allowed(0) + 1
         return Plan(min(now, later), bool(is_found and now <= later), 0 if now <= later else delay)
     if now <= later:
         return Plan(now, bool(allowed(0) and faults <= MOST_EXCESS * (allowed(0) + 1)), 0)

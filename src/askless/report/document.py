@@ -97,6 +97,8 @@ def _figures(result: Result) -> Html:
         figures["rows for each question"] = f"{ratio:,.{int(ratio < 100)}f}"
     if screening := status.screening:
         figures["positive rows found"] = f"{screening.found:,}"
+        if screening.unread:
+            figures["more labelled positive, unread"] = f"≈ {screening.unread:,}"
         if screening.recall is not None:
             likely = f"likely {screening.low:.0%} to {screening.high:.0%}"
             figures[f"recall (an estimate: {likely})"] = f"≈ {screening.recall:.0%}"

@@ -154,6 +154,7 @@ def _screening(status: Status) -> Json | None:
         return None
     return {
         "found": screening.found,
+        "unread": screening.unread,
         "recall": screening.recall,
         "range": None if screening.low is None else (screening.low, screening.high),
         "curve": overview.thinned(screening.curve),

@@ -49,11 +49,11 @@ function estimated({ share, range, of, curve: points, target }, isDone) {
   ];
 }
 
-function screened({ found, recall, range, curve: points }) {
+function screened({ found, unread, recall, range, curve: points }) {
   const step = 2 * 10 ** Math.max(0, String(found).length - 2);
   const ceiling = step * Math.max(1, Math.ceil(found / step));
   return [
-    html("p", {}, html("strong", {}, `${count(found)} found`), recall !== null && `, recall ${percent(recall).replace(/^\d/, "about $&")}`),
+    html("p", {}, html("strong", {}, `${count(found)} found`), unread > 0 && ` and about ${count(unread)} more predicted`, recall !== null && `, recall ${percent(recall).replace(/^\d/, "about $&")}`),
     faint(recall === null ? "It is too early to estimate the recall." : `${likely(range)}An estimate, not a guarantee.`),
     points.length > 1 && curve(points, { what: "Rows found", ceiling, worded: count }),
   ];
