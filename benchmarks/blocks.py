@@ -33,8 +33,8 @@ def passes(path: Path, truth: np.ndarray) -> dict[str, float]:
     pool, rows = Pool(load(path), Options()), np.arange(len(truth))
     _ = pool.columns
     costs = {"Recognise": cpu_time(lambda: pool.align([], np.zeros(0, np.uint64), pool.content))}
-    survey = pool.survey(0)
-    costs["Features"] = cpu_time(lambda: survey.map(len, rows))
+    space = pool.feature_space(0)
+    costs["Features"] = cpu_time(lambda: space.map(len, rows))
     with askless.Job(path, certify=False) as job:
         for row in range(ANSWERS):
             job.volunteer(row, truth[row])

@@ -39,26 +39,24 @@ WIDE = RNG.normal(size=(700, 300)).astype(np.float32)
 )
 def test_a_rows_features_do_not_depend_on_its_company(data, text_model, monkeypatch):
     monkeypatch.setattr("askless.tables.table.BLOCK_ROWS", 101)
-    survey = Pool(load(data), Options(text_model=str(text_model))).survey(0)
-    together = survey.views(np.arange(700)).points
+    space = Pool(load(data), Options(text_model=str(text_model))).feature_space(0)
+    together = space.views(np.arange(700)).points
     for rows in ([5], [699, 3, 3], range(17, 50), []):
         rows = np.array(rows, dtype=int)
-        assert np.array_equal(survey.views(rows).points, together[rows])
-    assert np.array_equal(
-        np.vstack(survey.map(lambda v: v.points, np.arange(5, 700))), together[5:]
-    )
-    assert np.array_equal(np.vstack([v.points for v in survey.views_of(load(data))]), together)
+        assert np.array_equal(space.views(rows).points, together[rows])
+    assert np.array_equal(np.vstack(space.map(lambda v: v.points, np.arange(5, 700))), together[5:])
+    assert np.array_equal(np.vstack([v.points for v in space.views_of(load(data))]), together)
 
 
 def test_class_names_lie_beside_the_rows_that_they_describe(text_model):
     (rows, truth), options = texts(), Options(text_model=str(text_model))
-    survey = Pool(load(rows), options).survey(0)
-    assert np.array_equal(survey.views_of_texts(rows[:9]).points, survey.views(np.arange(9)).points)
-    survey = Pool(load(tickets().assign(note=rows)), options).survey(0)
-    names, pool = survey.views_of_texts(["referee", "soup", "ferry"]), survey.views(np.arange(300))
+    space = Pool(load(rows), options).feature_space(0)
+    assert np.array_equal(space.views_of_texts(rows[:9]).points, space.views(np.arange(9)).points)
+    space = Pool(load(tickets().assign(note=rows)), options).feature_space(0)
+    names, pool = space.views_of_texts(["referee", "soup", "ferry"]), space.views(np.arange(300))
     assert truth[(names.points @ pool.points.T).argmax(axis=1)].tolist() == list(WORDS)
     assert names.columns == pytest.approx(np.tile(pool.columns.mean(axis=0), (3, 1)), abs=1e-5)
-    assert Pool(load(WIDE), options).survey(0).views_of_texts(["soup"]) is None
+    assert Pool(load(WIDE), options).feature_space(0).views_of_texts(["soup"]) is None
 
 
 @pytest.mark.parametrize("change", [lambda x: x * 1e200, lambda x: x * 1e-200, lambda x: x + 1e9])
@@ -172,22 +170,22 @@ def test_a_large_pool_of_texts_starts_on_a_few(embedded, text_model, monkeypatch
     _idle(monkeypatch)
     pool = Pool(load(texts(700)[0]), Options(text_model=str(text_model)))
     assert [pool.sample_size(answers) for answers in (0, 29, 30, 120)] == [100, 100, 400, 700]
-    assert pool.survey(0) is pool.survey(29)
+    assert pool.feature_space(0) is pool.feature_space(29)
     assert 90 < len(embedded) <= 100
-    assert len(pool.survey(30).rows) == 400
+    assert len(pool.feature_space(30).rows) == 400
     assert len(embedded) == len(set(embedded))
 
 
 def test_the_rest_is_embedded_meanwhile_and_never_again(embedded, text_model, tmp_path):
     rows, options = texts(700)[0], Options(text_model=str(text_model))
     with closing(Pool(load(rows), options, tmp_path / "cache")) as pool:
-        pool.survey(0)
+        pool.feature_space(0)
         for thread in _working_ahead():
             thread.join(60)
         assert sorted(embedded) == sorted(set(rows))
     embedded.clear()
     with closing(Pool(load(rows), options, tmp_path / "cache")) as pool:
-        pool.survey(120)
+        pool.feature_space(120)
     assert not embedded
 
 
@@ -230,20 +228,20 @@ def test_another_model_under_the_same_name_does_not_get_the_old_vectors(
         pool = Pool(
             load(["a goal", "a soup"]), Options(text_model=str(tmp_path)), tmp_path / "cache"
         )
-        pool.survey(0)
+        pool.feature_space(0)
     assert len(embedded) == 4
 
 
 def test_a_cache_that_cannot_be_written_is_done_without(text_model, tmp_path):
     (tmp_path / "cache").mkdir()
     pool = Pool(load(texts(50)[0]), Options(text_model=str(text_model)), tmp_path / "cache")
-    assert pool.survey(0).views(np.arange(50)).points.any()
+    assert pool.feature_space(0).views(np.arange(50)).points.any()
 
 
 def test_reopening_a_job_makes_no_features(text_model, tmp_path, monkeypatch):
     rows, truth = texts(60)
     with Job(rows, tmp_path / "job", text_model=text_model) as job:
         answer(job, truth, limit=3)
-    monkeypatch.delattr(Pool, "survey")
+    monkeypatch.delattr(Pool, "space")
     with Job(rows, tmp_path / "job") as job:
         assert job.status().questions == 3

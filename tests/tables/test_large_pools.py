@@ -161,7 +161,9 @@ def test_shapes_and_picks_take_stored_rows(folder):
 
 def _points(data, **options):
     with closing(Pool(load(data), Options(ignore=options.pop("ignore", None)), **options)) as pool:
-        return np.vstack(pool.survey(0).map(lambda views: views.points, np.arange(len(pool))))
+        return np.vstack(
+            pool.feature_space(0).map(lambda views: views.points, np.arange(len(pool)))
+        )
 
 
 def test_dask_collections_need_no_cluster():
@@ -219,7 +221,7 @@ def test_workers_give_the_local_run_though_one_is_killed(folder, tmp_path, text_
     with _cluster(2) as cluster, Client(cluster, set_as_default=False) as client:
         address, pids = cluster.scheduler_address, set(client.run(os.getpid).values())
         with closing(Pool(load(tmp_path / "rows.npy"), Options(), scheduler=address)) as pool:
-            assert set(pool.survey(0).map(lambda _: os.getpid(), np.arange(1500))) <= pids
+            assert set(pool.feature_space(0).map(lambda _: os.getpid(), np.arange(1500))) <= pids
 
         def kill(asked):
             if asked == 5:
@@ -238,5 +240,5 @@ def test_workers_give_the_local_run_though_one_is_killed(folder, tmp_path, text_
         table, options = load(texts(200)[0]), Options(text_model=str(text_model))
         here, there = (Pool(table, options, scheduler=place) for place in (None, address))
         with closing(there):
-            views = [pool.survey(0).views(np.arange(200)).points for pool in (here, there)]
+            views = [pool.feature_space(0).views(np.arange(200)).points for pool in (here, there)]
         assert np.array_equal(*views)

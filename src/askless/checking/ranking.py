@@ -115,7 +115,7 @@ def examine(
                 f"{table.name} has {len(classes.labels):,} different labels on {len(taught):,} "
                 "rows. A check needs two classes or more, and two rows for each on average."
             )
-        fit = CrossFit(pool.survey(len(pool)), rows, taught, options.seed)
+        fit = CrossFit(pool.feature_space(len(pool)), rows, taught, options.seed)
         if fit.student.skill < LEAST_SKILL:
             log.warning("The other columns hardly predict these labels, so few errors can show.")
         return Findings(pool, classes, codes, *_judged(fit, codes))

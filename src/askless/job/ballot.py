@@ -11,7 +11,7 @@ from xxhash import xxh32_hexdigest
 
 from askless.base.arrays import Floats, Ints
 from askless.errors import AsklessError
-from askless.features.sample import Survey
+from askless.features.space import FeatureSpace
 from askless.models.geometry import squared_distances
 from askless.pool.pool import Pool
 from askless.schema import limits
@@ -168,8 +168,8 @@ class Examples:
         return self._points(self._rows)
 
     def _points(self, rows: Ints) -> Floats:
-        return self._survey.views(rows).points
+        return self._space.views(rows).points
 
     @cached_property
-    def _survey(self) -> Survey:
-        return self._pool.survey(len(self._rows))
+    def _space(self) -> FeatureSpace:
+        return self._pool.feature_space(len(self._rows))

@@ -21,7 +21,7 @@ from askless.features.growth import Growth
 from askless.features.inputs import Inputs
 from askless.features.parsing import Parser
 from askless.features.roles import roles
-from askless.features.sample import Survey
+from askless.features.space import FeatureSpace
 from askless.pool import identity
 from askless.pool.hidden_columns import announce, giveaways, label_columns
 from askless.schema.options import Options
@@ -60,8 +60,8 @@ class Pool:
         self._hashes: dict[tuple[str, ...], Hashes] = {}
         self._is_checked = False
         self._inputs: Inputs | None = None
-        self._surveys: dict[int, Survey] = {}
-        self._surveying = threading.Lock()
+        self._spaces: dict[int, FeatureSpace] = {}
+        self._fitting = threading.Lock()
         self._stop_working: Callable[[], object] = lambda: None
         named = {
             "features": options.features or [],
@@ -329,25 +329,25 @@ class Pool:
         )
         self._hashes |= dict(zip(keys, map(np.concatenate, zip(*parts, strict=True)), strict=True))
 
-    def survey(self, answers: int) -> Survey:
+    def feature_space(self, answers: int) -> FeatureSpace:
         """The features in force after so many answers: one object while `sample_size` stays."""
         size = self.sample_size(answers)
-        if (survey := self._surveys.get(size)) is not None:
-            return survey
-        with self._surveying:
-            if size not in self._surveys:
+        if (space := self._spaces.get(size)) is not None:
+            return space
+        with self._fitting:
+            if size not in self._spaces:
                 is_first = self._inputs is None
                 self._check_stored()
                 self._inputs = self._inputs or Inputs(
                     self._reader, self.columns, self._options, self._cache
                 )
-                survey = Survey(self._sampled(size), self.positions, self._inputs, self._cache)
+                space = FeatureSpace(self._sampled(size), self.positions, self._inputs, self._cache)
                 # The one before stays, as a fit on it may be in use while the next is made.
-                self._surveys = dict([*self._surveys.items()][-1:]) | {size: survey}
+                self._spaces = dict([*self._spaces.items()][-1:]) | {size: space}
                 if is_first:
-                    log.info("%s", survey.describe())
+                    log.info("%s", space.describe())
                     self._work_ahead(self._inputs, size)
-            return self._surveys[size]
+            return self._spaces[size]
 
     def _work_ahead(self, inputs: Inputs, done: int) -> None:
         """First the rows that the sample will grow into, then the others as the table has them."""

@@ -34,7 +34,7 @@ def project(result: Result, pool: Pool) -> Projection:
     if isinstance(pool, Panel):
         plane, method = _flatten(_votes(pool, rows), "the models' votes")
     else:
-        points = pool.survey(int(answered.sum())).views(rows).points
+        points = pool.feature_space(int(answered.sum())).views(rows).points
         plane, method = _flatten(points, "their features")
     span = np.ptp(plane, axis=0)
     return Projection(

@@ -28,7 +28,7 @@ def drag(pilot: Pilot) -> Drag | None:
     if len(classes) != 2 or counts.min() < 2 * FOLDS or not pool.has_features:
         return None
     both = np.concatenate([rows, pool.shuffled[:MOST_ROWS]])
-    points = pool.survey(len(rows)).views(both).points.astype(float)
+    points = pool.feature_space(len(rows)).views(both).points.astype(float)
     if points.shape[1] > min(MOST_COLUMNS, len(rows) / LEAST_ANSWERS_PER_COLUMN):
         return None
     points -= points[len(rows) :].mean(axis=0)

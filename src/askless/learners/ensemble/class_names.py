@@ -58,7 +58,7 @@ def zero_shot(graph: PoolGraph, names: Mapping[int, str]) -> PriorMean | None:
     """None unless the pool has text, and two classes have names that are words."""
     worded = {code: names[code] for code in sorted(names) if any(map(str.isalpha, names[code]))}
     texts = [name.replace("_", " ") for name in worded.values()]
-    if len(texts) < 2 or (views := graph.survey.views_of_texts(texts)) is None:
+    if len(texts) < 2 or (views := graph.space.views_of_texts(texts)) is None:
         return None
     points = unit_rows(graph.nodes.points.copy())
     transitions = walk(graph.nodes.points, graph.candidates)

@@ -72,14 +72,16 @@ class Ensemble:
         with self._lock:
             if (size := self.pool.sample_size(answers)) not in self._stages:
                 seed = int(stream(self.options.seed, "models").integers(2**31))
-                self._stages[size] = Members(PoolGraph(self.pool, self.pool.survey(answers)), seed)
+                self._stages[size] = Members(
+                    PoolGraph(self.pool, self.pool.feature_space(answers)), seed
+                )
             return self._stages[size]
 
     def check(self) -> None:
-        survey = self.pool.survey(0)
+        space = self.pool.feature_space(0)
         if self.supplied is not None:
             # A trial on made-up labels, so that a model which cannot run costs no answer.
-            trial = Anchored(survey.views(np.resize(survey.rows, TRIAL_ROWS)), None)
+            trial = Anchored(space.views(np.resize(space.rows, TRIAL_ROWS)), None)
             self.supplied(trial, np.arange(TRIAL_ROWS) % 2, 0)(trial)
 
     @numerical
@@ -190,10 +192,10 @@ class EnsembleFit:
         """It takes one answer or more."""
         graph = self._graph
         if len(self._classes) > 1:
-            return EnsemblePredictor(graph.survey.featurizer, graph.index, self._blend)
+            return EnsemblePredictor(graph.space.featurizer, graph.index, self._blend)
         doubt = 1 / (len(self._evidence.rows) + 1)
         only = OneClass(int(self._classes[0]), doubt, bool(self._is_positive[0]))
-        return EnsemblePredictor(graph.survey.featurizer, graph.index, only)
+        return EnsemblePredictor(graph.space.featurizer, graph.index, only)
 
     @numerical
     def predict(self, table: Table) -> Ints:

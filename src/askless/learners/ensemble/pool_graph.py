@@ -15,7 +15,7 @@ from askless.base.executor import in_parallel
 from askless.base.progress import track
 from askless.features.cache import Cache
 from askless.features.encode import Views
-from askless.features.sample import Survey
+from askless.features.space import FeatureSpace
 from askless.learners.ensemble.neighbours import Anchored, NeighbourIndex
 from askless.models.geometry import SCALE_SAMPLE, distances_to, nearest, reweighed, unit_scale
 from askless.pool.pool import Pool
@@ -34,16 +34,16 @@ Work = Callable[[Anchored], Arrays]
 class PoolGraph:
     """The nodes are the distinct rows of the pool's sample."""
 
-    def __init__(self, pool: Pool, survey: Survey) -> None:
-        self.pool, self.survey = pool, survey
-        groups, first = np.unique(pool.feature_groups[survey.rows], return_index=True)
+    def __init__(self, pool: Pool, space: FeatureSpace) -> None:
+        self.pool, self.space = pool, space
+        groups, first = np.unique(pool.feature_groups[space.rows], return_index=True)
         # Groups are numbered at random, so the first nodes are a fair sample.
         node_of_group = np.full(pool.feature_groups.max() + 1, -1)
         node_of_group[groups] = np.arange(len(groups))
         self.node_of: Ints = node_of_group[pool.feature_groups]
-        views = survey.views(survey.rows[first])
+        views = space.views(space.rows[first])
         points = views.points
-        self.candidates = _neighbours(points, survey.cache)
+        self.candidates = _neighbours(points, space.cache)
         # Near neighbours mostly share a class, so the ways in which they differ matter least.
         some, near = points[:METRIC_SAMPLE], self.candidates[:METRIC_SAMPLE]
         order = np.argsort(distances_to(some, points, near), axis=1)[:, :2]
@@ -69,20 +69,20 @@ class PoolGraph:
         anchors = sparse.csr_matrix((np.ones(len(inside), "f4"), (inside, nodes[inside])), shape)
         if len(inside) == len(rows):
             return Anchored(self.nodes[nodes], anchors, are_nodes=True)
-        anchored = self.index.attach(self.survey.views(rows))
+        anchored = self.index.attach(self.space.views(rows))
         outside = sparse.diags((nodes < 0).astype(np.float32))
         return Anchored(anchored.views, anchors + outside @ anchored.anchors)
 
     def map(self, work: Work, rows: Ints | Table) -> Arrays:
         """`work` on rows of the pool or of another table, block by block, its arrays joined."""
         if isinstance(rows, Table):
-            return _joined([work(self.index.attach(v)) for v in self.survey.views_of(rows)])
+            return _joined([work(self.index.attach(v)) for v in self.space.views_of(rows)])
         is_outside = self.node_of[rows] < 0
         held = rows[~is_outside]
         parts = in_parallel(lambda block: work(self.anchor(held[block])), blocks(len(held), BLOCK))
         if not is_outside.any():
             return _joined(parts)
-        parts += self.survey.map(partial(_attached, self.index, work), rows[is_outside])
+        parts += self.space.map(partial(_attached, self.index, work), rows[is_outside])
         order = np.argsort(np.argsort(is_outside, kind="stable"))
         return tuple(array[order] for array in _joined(parts))
 

@@ -204,7 +204,7 @@ class PredictedFit:
 
     def predictor(self) -> CombinedPredictor:
         default = self._default.predictor() if self._has_forecast else None
-        featurizer = self._cached.fit.survey.featurizer if self._cached else None
+        featurizer = self._cached.fit.space.featurizer if self._cached else None
         reader, seen = self._learner.reader, len(self._evidence.rows)
         return CombinedPredictor(reader, self._combiner, default, seen, self._student, featurizer)
 

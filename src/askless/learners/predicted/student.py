@@ -11,7 +11,7 @@ import numpy as np
 from askless.base.arrays import Floats, Ints, blocks
 from askless.base.randomness import stream
 from askless.features.encode import Views
-from askless.features.sample import Survey
+from askless.features.space import FeatureSpace
 from askless.learners.ensemble.learner import numerical
 from askless.learners.predicted.noise import Stack, fit_stack
 from askless.learners.predicted.student_models import Model, fit_models
@@ -80,13 +80,13 @@ class CrossFit:
     """A student of some `rows` of a pool, whose forecasts of those rows are cross-fitted."""
 
     @numerical
-    def __init__(self, survey: Survey, rows: Ints, labels: Ints, seed: int) -> None:
+    def __init__(self, space: FeatureSpace, rows: Ints, labels: Ints, seed: int) -> None:
         """Takes what `training_set` gives, with two classes or more."""
         order = np.argsort(rows)
-        self.survey, self._rows = survey, rows[order]
+        self.space, self._rows = space, rows[order]
         classes, labels = np.unique(labels[order], return_inverse=True)
         fits = fit_models(
-            survey.views(self._rows), labels, int(stream(seed, "student").integers(2**31))
+            space.views(self._rows), labels, int(stream(seed, "student").integers(2**31))
         )
         models, parts = zip(*fits, strict=True)
         scores, stacked = np.dstack(parts), order < STACKED_CELLS // len(classes)
@@ -104,7 +104,7 @@ class CrossFit:
             places = np.searchsorted(self._rows, some).clip(max=len(self._rows) - 1)
             known, is_new = self._held_out[places], self._rows[places] != some
             if is_new.any():
-                known[is_new] = np.vstack(self.survey.map(self.student.log_chances, some[is_new]))
+                known[is_new] = np.vstack(self.space.map(self.student.log_chances, some[is_new]))
             yield some, known
 
 

@@ -28,7 +28,7 @@ class StudentCache:
         key = self._pool.sample_size(answers), np.concatenate(training).tobytes()
         with self._lock:
             if self._last is None or self._last[0] != key:
-                fit = CrossFit(self._pool.survey(answers), *training, self._seed)
+                fit = CrossFit(self._pool.feature_space(answers), *training, self._seed)
                 self._last = key, CachedStudent(fit, len(self._pool))
             return self._last[1]
 

@@ -19,7 +19,7 @@ from askless.tables.table import Table
 T = TypeVar("T")
 
 
-class Survey:
+class FeatureSpace:
     """The feature space that was fitted on `rows`, the sample that a learner holds in memory.
 
     Any thread may call it. A row's views are the same to the last bit, however they are reached.
