@@ -4,7 +4,6 @@ from functools import cache
 
 import numpy as np
 import pytest
-from askless.store.space import FeatureSpace
 from scipy.stats import beta, binom
 
 from askless.certify.betting import Estimates, lower_bounds, lower_ratios, shortfall
@@ -13,6 +12,7 @@ from askless.goals.measure.sample import Counts, Sample, differences, recalls, s
 from askless.goals.measure.sets import Sets
 from askless.schema.questions import SKIPPED
 from askless.schema.records import Drawn, Surveyed
+from askless.store.survey import Survey
 
 ROWS, RUNS, DELTA = 2000, 150, 0.05
 CASES = ["rare class", "small group", "hidden errors", "random oracle"]
@@ -52,7 +52,7 @@ def _sample(case, seed, answers=None, sizes=(120, 80)):
     answers = (truth if answers is None else answers).copy()
     answers[rows] = -1
     claim = Surveyed(1, DELTA, 0.95, 0.03, [None] * sets.groups, ["model"], [0, 1], parts)
-    return Sample(FeatureSpace(claim, rounds), answers, np.arange(2), np.arange(2))
+    return Sample(Survey(claim, rounds), answers, np.arange(2), np.arange(2))
 
 
 @cache
