@@ -68,6 +68,7 @@ def test_every_persons_answer_is_kept_until_one_settles(tmp_path):
         ("desk 1", "a"),
         ("desk 2", "b"),
     ]
+    assert job.result().confidence[second.rows[0]] == 0.5
     job.settle(second.id, "a", by="desk 3")
     assert (job.disagreements(), job.result().labels[second.rows[0]]) == ([], "a")
     assert job.undo(by="desk 3")

@@ -69,7 +69,11 @@ class Result(WithFindings):
 
     def __init__(self, state: State, delivery: Delivery, pool: Pool | None) -> None:
         codes, answers, origins = delivery.labels, state.answers, state.sheet.origins
+        sheet = state.sheet
         confidence = np.where(answers == UNKNOWN, 1 - delivery.risk, 1.0)
+        for row in np.flatnonzero((sheet.seconds >= 0) & (sheet.seconds != answers)).tolist():
+            said = [entry.value for entry in sheet.opinions((int(sheet.sources[row]),))]
+            confidence[row] = said.count(answers[row]) / len(said)
         source = np.select(
             [answers == SKIPPED, delivery.inferred, answers == UNKNOWN, origins == GIVEN],
             ["skipped", "inferred", "predicted", "given"],

@@ -132,10 +132,12 @@ class SharedJob:
             # Under a new name, a correction would count as another person's opinion.
             own = self._history.own(person.names, number)
             name = own.by if own else person.name
+            before = job.status().people
             (job.settle if settles else job.tell)(number, value, by=name)
             self._changed()
             self._leases.end(number)
             reply: Json = {"said": views.said(Answer(asked, value, name))}
+            reply["unchanged"] = job.status().people == before
             if orphaned := job.orphaned():
                 old, into = orphaned
                 reply["orphaned"] = {"old": views.described(job, [old])[0], "into": str(into)}

@@ -108,7 +108,8 @@ async function answer({ id, settles }, choice) {
     const outcome = error instanceof Unreachable ? "may not have been saved" : "was not saved";
     throw new Error(`Your answer ${outcome}. ${error.message}`);
   }
-  note(`Saved question ${count(id)}: ${reply.said}`, "saved");
+  if (reply.unchanged) note(`Question ${count(id)} is unchanged, so Undo goes back further.`);
+  else note(`Saved question ${count(id)}: ${reply.said}`, "saved");
   if (reply.orphaned) await offerMerge(reply.orphaned);
   await next();
 }
@@ -117,7 +118,7 @@ async function undo() {
   const { undone, restored, renaming } = await call("undo");
   if (renaming) note("Renaming taken back.");
   else if (!undone) return note("You have nothing to undo.");
-  else note(restored ? `Question ${count(undone)} is back to: ${restored.said}` : "Answer taken back.");
+  else note(restored ? `Question ${count(undone)} is back to: ${restored.said}` : `Answer taken back: question ${count(undone)}.`);
   return next();
 }
 
@@ -201,7 +202,7 @@ addEventListener("keydown", (event) => {
     if (couldAnswer) event.preventDefault();
     if (couldAnswer || stage.busy) return;
   }
-  if (key === "Enter" && event.target.closest("button, summary")) return;
+  if (key === "Enter" && event.target.closest("button, summary") && !(command && event.target.closest("header"))) return;
   if (key === "Esc" && chooser?.back()) drawCommands();
   else if (command) command.run();
   else if (key === "?" && !chooser?.typing) $("#keys").showModal();
