@@ -1,7 +1,8 @@
 """How likely each answer is to be a slip: a class drawn at random from the wrong ones.
 
 An answer is suspect if the models gave its class little chance beforehand. How suspect depends on
-the oracle's rate of slips, whose posterior comes from the answers that were asked twice.
+the oracle's rate of slips, whose posterior comes from the answers that were asked twice. An oracle
+may also be torn: on a row that the models doubt, it then answers as if drawing from their forecast.
 """
 
 from dataclasses import dataclass
@@ -19,6 +20,8 @@ from askless.store.state import State
 # Many oracles never slip, and people slip on a few answers in a hundred.
 RATES = np.array([0.0005, 0.01, 0.025, 0.05, 0.1, 0.2, 0.3])
 PRIOR = np.array([0.4, 0.1, 0.1, 0.15, 0.15, 0.07, 0.03])
+# The share of answers that a torn oracle draws so. Asking again mends a slip, but not that.
+TORN, TORN_PRIOR = np.array([0, 0.4, 0.8]), np.array([0.8, 0.1, 0.1])
 # Models are overconfident, so this much of their forecast is spread evenly over the classes.
 SMOOTHING = 0.03
 # Where only the doubt is on file, it is taken to be shared by so many rival classes at most.
@@ -31,12 +34,15 @@ SETTLED = 30  # a doubt that rests on fewer answers means little
 
 @dataclass(frozen=True)
 class Suspicion:
-    """For each of the `rows` that have one opinion, the chance that it is a slip."""
+    """For each of the `rows` that have one opinion, the chance that it is a slip, and that a second
+    one would differ for any reason."""
 
     rows: Ints
     chances: Floats
-    #: The oracle's expected rate of slips.
+    changes: Floats
+    #: The oracle's expected rate of slips, and the chance that it is torn.
     rate: float
+    torn: float
 
 
 def suspicion(state: State) -> Suspicion:
@@ -58,10 +64,18 @@ def suspicion(state: State) -> Suspicion:
     slipped = RATES * (1 - forecast[:, None]) / (classes - 1)
     slipped /= slipped + (1 - RATES) * forecast[:, None]
     places, changed = np.searchsorted(rows, list(twice)), np.array(list(twice.values()), bool)
-    changes = slipped[places] * (1 - RATES / (classes - 1)) + (1 - slipped[places]) * RATES
-    likelihood = np.log(np.where(changed[:, None], changes, 1 - changes)).sum(axis=0)
-    posterior, once = softmax(np.log(PRIOR) + likelihood), ~np.isin(rows, list(twice))
-    return Suspicion(rows[once], slipped[once] @ posterior, float(RATES @ posterior))
+    changes = (slipped * (1 - RATES / (classes - 1)) + (1 - slipped) * RATES)[:, :, None]
+    changes = changes + (1 - changes) * TORN * (1 - forecast[:, None, None])  # rows × RATES × TORN
+    seen = np.where(changed[:, None, None], changes[places], 1 - changes[places])
+    posterior = softmax(np.log(np.outer(PRIOR, TORN_PRIOR)) + np.log(seen).sum(axis=0))
+    of_rates, once = posterior.sum(axis=1), ~np.isin(rows, list(twice))
+    return Suspicion(
+        rows[once],
+        slipped[once] @ of_rates,
+        (changes[once] * posterior).sum(axis=(1, 2)),
+        float(RATES @ of_rates),
+        float(posterior[:, 1:].sum()),
+    )
 
 
 def _forecast_of(posed: Posed, answers: Ints, state: State, classes: int) -> Floats:

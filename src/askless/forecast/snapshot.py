@@ -11,6 +11,7 @@ from askless.certify.targets import MaxError, Target, target_for
 from askless.forecast.calibration import Calibration, Count, calibrate
 from askless.forecast.cost import Walk
 from askless.forecast.evidence import evidence_of
+from askless.forecast.slips import suspicion
 from askless.learners.protocol import Belief, Fit, Learner
 from askless.schema.questions import ALONE, SKIPPED, UNKNOWN
 from askless.store.state import State
@@ -30,6 +31,11 @@ class Snapshot:
         self._learner, self._live = learner, state.live()
         self.evidence, self.answers, self._posed = evidence_of(state)
         self._chosen_weight = 1 if state.options.assume else CHOSEN_WEIGHT
+        #: With two opinions: the rows that have one, and the chance that a second would uphold it.
+        self._upheld: tuple[Ints, Floats] | None = None
+        if state.options.opinions == 2:
+            suspect = suspicion(state)
+            self._upheld = suspect.rows, 1 - suspect.changes * suspect.torn
         self._delivered: Ints | None = None
         if state.delivered is not None:
             rows, labels = state.delivered
@@ -81,6 +87,7 @@ class Snapshot:
 
     def _calibrate(self, target: Target) -> Calibration:
         signals, outcomes, relevance = [np.zeros(0)], [np.zeros(0, bool)], [np.zeros(0)]
+        asked = [np.zeros(0, int)]
         for posed in self._posed:
             signal, answers = target.signal(posed), self.answers[posed.rows]
             usable = (answers >= 0) & (posed.labels != UNKNOWN) & ~np.isnan(signal)
@@ -91,7 +98,16 @@ class Snapshot:
             age = 1 if posed.reason == "audit" else posed.seen / max(1, len(self.evidence.rows))
             trust = self._chosen_weight if posed.reason == "learn" else 1
             relevance.append(np.full(usable.sum(), trust * min(1, age)))
-        return calibrate(*map(np.concatenate, (signals, outcomes, relevance)))
+            asked.append(posed.rows[usable])
+        signal, is_fault, weights, rows = map(np.concatenate, (signals, outcomes, relevance, asked))
+        if self._upheld is None:
+            return calibrate(signal, is_fault, weights)
+        # A contradiction is a fault only as far as a second answer would agree with it.
+        upheld = np.ones(len(self.answers))
+        upheld[self._upheld[0]] = self._upheld[1]
+        faulty = weights * is_fault * upheld[rows]
+        sides = np.repeat([True, False], len(signal))
+        return calibrate(np.tile(signal, 2), sides, np.append(faulty, weights - faulty))
 
     @cached_property
     def checked(self) -> int:

@@ -12,7 +12,7 @@ from askless.base.arrays import Ints
 from askless.base.randomness import stream
 from askless.certify.audit import NO_ROWS, Audit
 from askless.forecast.pacing import DEFAULT_ERROR
-from askless.forecast.slips import suspicion
+from askless.forecast.slips import Suspicion, suspicion
 from askless.schema.questions import SKIPPED
 from askless.schema.records import Record, Repeated
 from askless.store.answers import ASKED
@@ -74,8 +74,10 @@ def repeats(state: State, audit: Audit | None, suspects: Ints = NO_ROWS) -> Repe
     contested, doubted, thirds = NO_ROWS, NO_ROWS, NO_ROWS
     if options.opinions == 2:
         contested = NO_ROWS if audit is None else audit.contested()
-        doubted = np.union1d(_doubted(state, contested), suspects)
-        doubted, thirds = doubted[np.isin(doubted, list(once))], _undecided(state)
+        suspect = suspicion(state)
+        doubted = np.union1d(_doubted(state, suspect, contested), suspects)
+        doubted = doubted[np.isin(doubted, list(once))]
+        thirds = _undecided(state) if suspect.torn < 0.5 else NO_ROWS
     urgent = np.intersect1d(contested, np.union1d(doubted, drawn))
     others = np.setdiff1d(np.concatenate([doubted, drawn, thirds]), urgent)
     if options.budget is not None and audit is not None and audit.review().bound is None:
@@ -101,12 +103,17 @@ def _drawn(state: State, once: dict[int, int]) -> Ints:
     return np.asarray(rows[coins < share])
 
 
-def _doubted(state: State, contested: Ints) -> Ints:
-    suspect, options = suspicion(state), state.options
+def _doubted(state: State, suspect: Suspicion, contested: Ints) -> Ints:
+    options = state.options
     rows = np.bincount(state.sheet.sources, minlength=len(state))[suspect.rows]
-    worth = np.where(np.isin(suspect.rows, contested), WORTH_IN_AUDIT, WORTH)
-    is_doubted = suspect.chances * (worth + WORTH_PER_COPY * (rows - 1)) > 1
-    if options.budget is None and options.min_recall is None and options.certify:
+    is_doubted = suspect.chances * (WORTH + WORTH_PER_COPY * (rows - 1)) > 1
+    is_doubted |= np.isin(suspect.rows, contested) & (suspect.changes * WORTH_IN_AUDIT > 1)
+    if (
+        options.budget is None
+        and options.min_recall is None
+        and options.certify
+        and suspect.torn < 0.5
+    ):
         order = np.argsort(suspect.chances, kind="stable")
         left = np.cumsum(np.where(is_doubted, 0, rows * suspect.chances)[order])
         most = SLIPS_LEFT * len(state) * (options.max_error or DEFAULT_ERROR)
