@@ -242,6 +242,6 @@ def test_reopening_a_job_makes_no_features(text_model, tmp_path, monkeypatch):
     rows, truth = texts(60)
     with Job(rows, tmp_path / "job", text_model=text_model) as job:
         answer(job, truth, limit=3)
-    monkeypatch.delattr(Pool, "space")
+    monkeypatch.delattr(Pool, "feature_space")
     with Job(rows, tmp_path / "job") as job:
         assert job.status().questions == 3

@@ -36,7 +36,7 @@ def test_refits_happen_off_the_callers_thread(monkeypatch):
 
 def test_a_correction_outdates_the_plan_under_way():
     def run(slip):
-        job = askless.Job(POINTS, certify=False)
+        job = askless.Job(POINTS, certify=False, classes=sorted(set(TRUTH)))
         for number in range(1, 21):
             row = job.ask()[0].rows[0]
             if number == 20 and slip:

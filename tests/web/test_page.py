@@ -385,7 +385,9 @@ def test_a_comparison_shows_two_images_side_by_side(visit, tmp_path):
     for size in sizes:
         Image.new("L", (size, 1)).save(tmp_path / f"{size}.png")
     frame = pd.DataFrame({"x": sizes * 0.5, "photo": [str(tmp_path / f"{n}.png") for n in sizes]})
-    job = Job(frame, features=["x"], compare=True, compare_cost=0.05, certify=False)
+    job = Job(
+        frame, features=["x"], classes=[False, True], compare=True, compare_cost=0.05, certify=False
+    )
     while len((question := job.ask()[0]).rows) == 1:
         job.tell(question.id, bool(sizes[question.rows[0]] > 20))
     (page,) = visit(job)
