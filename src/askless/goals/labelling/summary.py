@@ -7,7 +7,7 @@ import numpy as np
 
 from askless.base.text import counted
 from askless.certify.claims import certificate
-from askless.goals.labelling.warnings import changed_labels, warnings
+from askless.goals.labelling.warnings import changed_labels, unanswered_parts, warnings
 from askless.goals.summary import Findings, Summary
 from askless.schema.questions import UNKNOWN
 from askless.store.state import State
@@ -57,6 +57,8 @@ class Screening(Findings):
 def summary(state: State) -> Summary:
     proved = certificate(state)
     notes = [] if proved and not state.inherited else warnings(state)
+    if waiting := unanswered_parts(state):
+        notes.append(f"A split is unfinished: {waiting} Until then, its rows have other classes.")
     found = None if state.sought is None else replace(_screening(state), is_certified=bool(proved))
     return Summary(proved, found, warnings=notes + changed_labels(state))
 

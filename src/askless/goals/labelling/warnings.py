@@ -32,8 +32,6 @@ def unanswered_parts(state: State) -> str | None:
 
 
 def warnings(state: State) -> list[str]:
-    if waiting := unanswered_parts(state):
-        return [f"A split is unfinished: {waiting} Until then, its rows are given other classes."]
     if has_drifted(state):
         return ["The rows or labels have drifted from the earlier job's, so this one learns more."]
     options = state.options  # a search for positives is meant to contradict the labels
