@@ -1,10 +1,11 @@
-"""Whether a job's rows or labels are unlike those of the job that it started from."""
+"""Whether answers go against what the models were sure of, as after a drift from an earlier job.
+
+`status` reads this, so SciPy is imported only where it is needed.
+"""
 
 import numpy as np
-from scipy.special import bdtrc
 
 from askless.base.arrays import Ints
-from askless.forecast.slips import contradicted
 from askless.schema.questions import UNKNOWN
 from askless.store.state import State
 
@@ -13,6 +14,28 @@ CHECK, PROBE = "check", "probe"
 # Without drift, a model errs on new rows about three times as often as on the pool that it has
 # chosen its questions from, and may well err on this share in any case.
 NEW_ROWS, LEAST_ERROR, NOTABLE = 3.0, 0.08, 0.02
+# A label with less doubt than this is a confident one. Its errors are notable once they are this
+# unlikely under twice its doubt and a floor.
+CONFIDENT, FLOOR, UNLIKELY = 0.05, 0.01, 0.005
+SETTLED = 30  # a doubt that rests on fewer answers means little
+
+
+def contradicted(state: State) -> tuple[Ints, int]:
+    """The confident labels that answers have contradicted, if notably many; and all those asked."""
+    posed = [batch for batch in state.posed if batch.seen >= SETTLED]
+    rows, labels, doubt = (
+        np.concatenate([np.zeros(0, int), *(getattr(batch, name) for batch in posed)])
+        for name in ("rows", "labels", "doubt")
+    )
+    is_tested = (doubt < CONFIDENT) & (labels >= 0) & (state.answers[rows] >= 0)
+    labels, answers = state.classes.current(labels[is_tested]), state.answers[rows[is_tested]]
+    wrong = labels[labels != answers]
+    if not len(wrong):
+        return wrong, len(labels)
+    from scipy.special import pdtrc
+
+    expected = (2 * doubt[is_tested] + FLOOR).sum()
+    return wrong if pdtrc(len(wrong) - 1, expected) < UNLIKELY else wrong[:0], len(labels)
 
 
 def tested(state: State, reason: str) -> tuple[Ints, Ints]:
@@ -50,6 +73,8 @@ def carried_over(state: State) -> Ints:
 
 def is_harder(state: State) -> bool:
     """Whether, in the classes that have kept their meaning, labels fail notably often."""
+    from scipy.special import bdtrc
+
     changed = changed_classes(state)
     asked, wrong = (int(np.delete(counts, changed).sum()) for counts in tested(state, CHECK))
     usual = min(0.9, max(LEAST_ERROR, NEW_ROWS * (state.inherited.error if state.inherited else 0)))

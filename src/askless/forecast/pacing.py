@@ -8,9 +8,10 @@ import numpy as np
 from askless.base.arrays import Floats, Ints
 from askless.certify import ladder
 from askless.forecast.cost import FINE, Ladders, Walk, cheapest
+from askless.schema.options import DEFAULT_ERROR
 
 # Below the least default, an audit would ask about most rows of an ordinary pool.
-DEFAULT_ERROR, LEAST_DEFAULT_ERROR = 0.05, 0.002
+LEAST_DEFAULT_ERROR = 0.002
 # The risks fall as answers ** -LEARNING_RATE, beyond the errors that the answers remove.
 LEARNING_RATE = 0.55
 # The audit's first answers are the only evidence on the confident rows, and the doubtful ones can

@@ -8,7 +8,7 @@ may also be torn: on a row that the models doubt, it then answers as if drawing 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import pdtrc, softmax
+from scipy.special import softmax
 
 from askless.base.arrays import Floats, Ints
 from askless.learners.ensemble import memos
@@ -26,10 +26,6 @@ TORN, TORN_PRIOR = np.array([0, 0.4, 0.8]), np.array([0.8, 0.1, 0.1])
 SMOOTHING = 0.03
 # Where only the doubt is on file, it is taken to be shared by so many rival classes at most.
 RIVALS = 3
-# A label with less doubt than this is a confident one. Its errors are notable once they are this
-# unlikely under twice its doubt and a floor.
-CONFIDENT, FLOOR, NOTABLE = 0.05, 0.01, 0.005
-SETTLED = 30  # a doubt that rests on fewer answers means little
 
 
 @dataclass(frozen=True)
@@ -94,19 +90,3 @@ def _forecast_of(posed: Posed, answers: Ints, state: State, classes: int) -> Flo
         shared = posed.doubt * own / np.maximum(total, 1e-30)
         chance = np.where(is_expected | (total == 0), chance, shared)
     return np.asarray(np.nan_to_num(chance, nan=1 / classes))
-
-
-def contradicted(state: State) -> tuple[Ints, int]:
-    """The confident labels that answers have contradicted, if notably many; and all those asked."""
-    posed = [batch for batch in state.posed if batch.seen >= SETTLED]
-    rows, labels, doubt = (
-        np.concatenate([np.zeros(0, int), *(getattr(batch, name) for batch in posed)])
-        for name in ("rows", "labels", "doubt")
-    )
-    is_tested = (doubt < CONFIDENT) & (labels >= 0) & (state.answers[rows] >= 0)
-    labels, answers = state.classes.current(labels[is_tested]), state.answers[rows[is_tested]]
-    wrong = labels[labels != answers]
-    expected = (2 * doubt[is_tested] + FLOOR).sum()
-    return wrong if len(wrong) and pdtrc(len(wrong) - 1, expected) < NOTABLE else wrong[:0], len(
-        labels
-    )

@@ -12,11 +12,11 @@ import numpy as np
 from askless.base.arrays import Floats, Ints, Mask
 from askless.base.randomness import stream
 from askless.certify.claims import audit_in_force
-from askless.forecast.pacing import DEFAULT_ERROR
 from askless.goals.trial import Trial
 from askless.learners.predicted.student import MOST_ROWS
 from askless.learners.protocol import Fit
 from askless.pool.pool import Pool
+from askless.schema.options import DEFAULT_ERROR
 from askless.schema.questions import UNKNOWN
 from askless.schema.records import Delegated, Estimated
 from askless.store.answers import COPIED

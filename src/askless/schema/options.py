@@ -21,7 +21,7 @@ FOR_MEASURING = ("margin", "by", "accuracy_of")
 LEARNING = ("predicted", "scores", "model", "helper")
 NOT_FOR_PICKS = (*TARGET, *LEARNING, *FOR_MEASURING, "positive", "assume")
 NOT_FOR_MEASURING = (*TARGET, *FOR_PICKS, "positive", "assume", "certify")
-MARGIN = 0.03
+DEFAULT_ERROR, MARGIN = 0.05, 0.03
 
 
 @dataclass(frozen=True)

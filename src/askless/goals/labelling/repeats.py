@@ -11,8 +11,8 @@ import numpy as np
 from askless.base.arrays import Ints
 from askless.base.randomness import stream
 from askless.certify.audit import NO_ROWS, Audit
-from askless.forecast.pacing import DEFAULT_ERROR
 from askless.forecast.slips import Suspicion, suspicion
+from askless.schema.options import DEFAULT_ERROR
 from askless.schema.questions import SKIPPED
 from askless.schema.records import Record, Repeated
 from askless.store.answers import ASKED

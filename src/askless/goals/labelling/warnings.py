@@ -1,9 +1,8 @@
 """What a labelling job's user should hear before it has cost them many questions."""
 
 from askless.base.text import counted
-from askless.forecast.drift import has_drifted
-from askless.forecast.pacing import DEFAULT_ERROR
-from askless.forecast.slips import contradicted
+from askless.forecast.drift import contradicted, has_drifted
+from askless.schema.options import DEFAULT_ERROR
 from askless.schema.questions import UNKNOWN
 from askless.store.state import State
 

@@ -14,6 +14,7 @@ from askless.lab.diagnosis.holdout import Observed, observe
 from askless.lab.diagnosis.predictions import Predictions
 from askless.lab.diagnosis.report import Diagnosis
 from askless.results.status import status as status_of
+from askless.schema.options import DEFAULT_ERROR
 from askless.schema.questions import UNKNOWN
 from askless.store.answers import ASKED
 
@@ -51,7 +52,7 @@ def examine(pilot: Pilot) -> Diagnosis:
     sizes = np.array([share.likely for share in classes.values()], dtype=float)
     target = pilot.max_error
     if target is None:
-        target = pacing.default_target(sizes) if classes else pacing.DEFAULT_ERROR
+        target = pacing.default_target(sizes) if classes else DEFAULT_ERROR
     targets = _targets(target, 1 - sizes.max() if classes else 1)
     asked = np.flatnonzero((state.sheet.origins == ASKED) & (state.answers >= 0)).tolist()
     found = Diagnosis(
