@@ -7,7 +7,7 @@ import numpy as np
 
 from askless.base.arrays import Ints
 from askless.schema.questions import UNKNOWN
-from askless.store.state import State
+from askless.store.state import State, cached_per_state
 
 #: The reasons of questions about random rows, and about rows that are typical of their class.
 CHECK, PROBE = "check", "probe"
@@ -20,6 +20,7 @@ CONFIDENT, FLOOR, UNLIKELY = 0.05, 0.01, 0.005
 SETTLED = 30  # a doubt that rests on fewer answers means little
 
 
+@cached_per_state
 def contradicted(state: State) -> tuple[Ints, int]:
     """The confident labels that answers have contradicted, if notably many; and all those asked."""
     posed = [batch for batch in state.posed if batch.seen >= SETTLED]
@@ -48,6 +49,7 @@ def tested(state: State, reason: str) -> tuple[Ints, Ints]:
     return asked, wrong
 
 
+@cached_per_state
 def changed_classes(state: State) -> Ints:
     """Those whose surest labels have failed again and again: they mean something else now."""
     is_changed = np.bincount(contradicted(state)[0], minlength=len(state.classes.labels)) > 2

@@ -88,10 +88,8 @@ def _names(state: State) -> dict[int, str]:
 def _votes(state: State) -> Votes | None:
     if not (batches := [votes for votes in state.helped if votes.by == state.options.helper]):
         return None
-    labels = [label for batch in batches for label in batch.labels]
-    codes = {label: state.classes.find(label) for label in set(labels) if label is not None}
     return Votes(
         np.concatenate([batch.rows for batch in batches]),
-        np.array([UNKNOWN if label is None else codes[label] for label in labels], np.int32),
+        state.voted_classes(batches),
         np.concatenate([batch.confidence for batch in batches]),
     )

@@ -15,7 +15,7 @@ from askless.learners.ensemble import memos
 from askless.schema.questions import SKIPPED, UNKNOWN
 from askless.schema.records import Posed
 from askless.store.answers import ASKED
-from askless.store.state import State
+from askless.store.state import State, cached_per_state
 
 # Many oracles never slip, and people slip on a few answers in a hundred.
 RATES = np.array([0.0005, 0.01, 0.025, 0.05, 0.1, 0.2, 0.3])
@@ -41,6 +41,7 @@ class Suspicion:
     torn: float
 
 
+@cached_per_state
 def suspicion(state: State) -> Suspicion:
     sheet, classes = state.sheet, max(2, len(state.offered()))
     first, twice = np.where(sheet.origins == ASKED, state.answers, UNKNOWN), {}

@@ -10,7 +10,6 @@ from itertools import takewhile
 import numpy as np
 
 from askless.base.arrays import Ints
-from askless.schema.questions import UNKNOWN
 from askless.store.state import State
 
 # A helper must beat chance by this many standard errors. Its kappa is then lowered by CAUTION.
@@ -36,10 +35,7 @@ class Trial:
         tried = {row for each in rounds for row in each.rows.tolist()}
         batches = [batch for batch in state.helped if batch.by == helper and batch.rows[0] in tried]
         answers = state.answers[[row for batch in batches for row in batch.rows]]
-        labels = (label for batch in batches for label in batch.labels)
-        votes = np.array(
-            [UNKNOWN if v is None else state.classes.find(v) for v in labels], np.int64
-        )
+        votes = state.voted_classes(batches)
         return cls(len(votes), votes[answers >= 0], answers[answers >= 0])
 
     @property

@@ -1,12 +1,13 @@
 """A job's state. Only records change it, so replaying the journal gives the same state."""
 
 import sys
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from copy import copy, deepcopy
 from dataclasses import replace
+from functools import wraps
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -22,6 +23,8 @@ from askless.store.journal import Journal
 from askless.store.resolvers import last_wins, two_opinions
 from askless.store.survey import Survey
 from askless.store.undoing import Change
+
+T = TypeVar("T")
 
 
 class State:
@@ -75,6 +78,8 @@ class State:
         self.merged_at_claim: dict[int, int] = {}
         #: Whether the job began in format 1 or 2.
         self.predates_tasks = False
+        #: What each `cached_per_state` function has given since the last record.
+        self.cached: dict[Callable[[State], object], object] = {}
         self.journal = Journal(path)
         try:
             for record in self.journal.read():
@@ -107,12 +112,13 @@ class State:
         questions = self._allowed(questions)
         vars(state).update({k: copy(v) for k, v in vars(self).items() if isinstance(v, list)})
         state.sheet, state.classes = sheet.without(questions), deepcopy(self.classes)
+        state.cached = {}
         return state
 
     def under(self, **options: Any) -> "State":
         """A view with other options, to be read only."""
         state = copy(self)
-        state.options = replace(self.options, **options)
+        state.options, state.cached = replace(self.options, **options), {}
         return state
 
     def detach(self) -> None:
@@ -205,13 +211,19 @@ class State:
         named = self.classes.current(np.array(self.foreseen, int))
         return np.union1d(np.setdiff1d(named, self.retired), np.array(self.offered(), int))
 
+    def voted_classes(self, batches: list[records.Helped]) -> Ints:
+        """A helper's votes as the classes now are; `UNKNOWN` where it gave none."""
+        labels = [label for batch in batches for label in batch.labels]
+        codes = {label: self.classes.find(label) for label in set(labels) if label is not None}
+        return np.array([UNKNOWN if label is None else codes[label] for label in labels], np.int32)
+
     def latest(self, by: str | None, count: int = 1) -> list[int]:
         """Places in `undoable` of the last answers, newest first; with `by`, of that name."""
         places = reversed(range(len(self.undoable)))
         return list(islice((p for p in places if by in (None, self.undoable[p].by)), count))
 
     def apply(self, record: Record) -> None:
-        sheet = self.sheet
+        sheet, self.cached = self.sheet, {}
         if self.ranking is not None and self._voids(self.ranking, record):
             self.ranking = None
         match record:
@@ -448,3 +460,15 @@ class State:
         self.stale = {row: code if old in parts else old for row, old in self.stale.items()}
         if len(parts) == 1 or code not in parts:
             self.retired.append(code)
+
+
+def cached_per_state(function: Callable[[State], T]) -> Callable[[State], T]:
+    """Computes anew only after a record. Callers share the value, so they must not change it."""
+
+    @wraps(function)
+    def cached(state: State) -> T:
+        if function not in (values := state.cached):
+            values[function] = function(state)
+        return cast(T, values[function])
+
+    return cached
