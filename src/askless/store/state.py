@@ -14,36 +14,33 @@ import numpy as np
 from askless.base.arrays import Hashes, Ints
 from askless.errors import JobFileError
 from askless.schema import records
-from askless.schema.classes import Classes, Rename
+from askless.schema.classes import Rename
 from askless.schema.options import Options
 from askless.schema.questions import SKIPPED, UNKNOWN, Label
 from askless.schema.records import Record
-from askless.store.answers import ASKED, COPIED, GIVEN, Entry, Sheet
+from askless.store.answers import ASKED, COPIED, GIVEN, Entry
+from askless.store.class_book import ClassBook
 from askless.store.journal import Journal
-from askless.store.resolvers import last_wins, two_opinions
 from askless.store.survey import Survey
 from askless.store.undoing import Change
 
 T = TypeVar("T")
 
 
-class State:
+class State(ClassBook):
     def __init__(self, path: Path | None) -> None:
+        super().__init__()
         self.path = path
-        self.options = Options()
         self.source: str | None = None
         self.columns: list[str] = []
         self.ids: Sequence[Hashable] = range(0)
         self.contents: Hashes = np.zeros(0, np.uint64)
-        self.classes = Classes()
-        self.sheet = Sheet()
         self.imported: dict[int, Label] = {}
         self.posed: list[records.Posed] = []
         self.claims: list[records.Claimed] = []
         self.frozen: list[records.Frozen] = []  # of the last claim
         self.surveys: list[Survey] = []  # the claims of a measuring job
         self.estimate = records.Estimated(None, None)
-        self.entry: records.Entered | None = None
         self.stake: records.Staked | None = None  # of the last claim
         #: The model that a pick's audit last tested, and the ranking unless a change has voided it.
         self.candidate: int | None = None
@@ -54,23 +51,11 @@ class State:
         #: The rows of every answer given or taken back, in order; () for any other change to them.
         self.changed: list[tuple[int, ...]] = []
         self.kept: list[records.Kept] = []
-        self.inherited: records.Inherited | None = None
         self.recalled: list[records.Posed] = []
         self.delegated: list[records.Delegated] = []
         self.helped: list[records.Helped] = []
-        #: The classes that models have named, those that were split, and those added to the task.
-        self.foreseen: list[int] = []
-        self.divided: list[int] = []
-        self.added: list[int] = []
-        #: Those of the split classes that are no longer on offer.
-        self.retired: list[int] = []
-        #: Classes that were declared during a split, and so are taken for its parts.
-        self.parts: list[int] = []
         #: For each merge since the last claim, the rows whose catch it would have undone.
         self.kept_catches: dict[Rename, Ints] = {}
-        #: The answers from before the task changed, and the questions and batches until then.
-        self.stale: dict[int, int] = {}
-        self.task_began = self.posed_before = 0
         #: The unasked rows and their labels, as they stood when rows were added to a whole audit.
         self.delivered: tuple[Ints, Ints] | None = None
         #: The number of the last claim, of any task; and the merges that it was made under.
@@ -130,11 +115,6 @@ class State:
         self.journal.close()
 
     @property
-    def answers(self) -> Ints:
-        """Per row: its class, `UNKNOWN` or `SKIPPED`."""
-        return self.sheet.answers
-
-    @property
     def told(self) -> int:
         """How many questions the oracle has answered or skipped."""
         return len(self.sheet.told)
@@ -164,59 +144,6 @@ class State:
         """How many more questions may be posed: the room that the open ones will leave."""
         return self.room - len(set(self.open) - self.sheet.told)
 
-    @property
-    def positive(self) -> int:
-        """The positive class, `UNKNOWN` before it appears."""
-        code = self.classes.find(True if self.options.positive is None else self.options.positive)
-        return UNKNOWN if code is None else code
-
-    @property
-    def sought(self) -> int | None:
-        """The positive class if its recall is the goal."""
-        return None if self.options.min_recall is None else self.positive
-
-    def offered(self) -> list[int]:
-        """The classes that are declared, then the others that an answer has."""
-        declared = [*(self.options.classes or []), *(self.entry.classes if self.entry else [])]
-        codes = [code for code in map(self.classes.find, declared) if code is not None]
-        inherited = self.inherited.offered if self.inherited and not declared else []
-        earlier = [*inherited, *sorted(set(self.stale.values()))]
-        codes += self.classes.current(np.array(earlier, int)).tolist()
-        answered = np.flatnonzero(np.bincount(self.answers[self.answers >= 0])).tolist()
-        return list(dict.fromkeys([c for c in codes if c not in self.retired] + answered))
-
-    @property
-    def is_just_split(self) -> bool:
-        """Whether a class has been split, and no question answered since."""
-        is_new = self.task_began >= max(self.sheet.told, default=0)
-        return bool(self.divided and self.stale and is_new)
-
-    def unseen_parts(self) -> Ints:
-        """The supposed parts of a split class that none of its rows has turned out to be."""
-        parts = self.classes.current(np.array(self.parts, int))
-        return np.setdiff1d(parts, self.answers[list(self.stale)] if self.parts else parts)
-
-    def descriptions(self) -> dict[Label, str]:
-        """By each class's present name. Merged classes have the descriptions of both."""
-        parts: dict[Label, list[str]] = {}
-        for label in self.options.classes or []:
-            if (text := self.options.description(label)) and (
-                code := self.classes.find(label)
-            ) is not None:
-                parts.setdefault(self.classes.labels[code], []).append(text)
-        return {label: "; ".join(texts) for label, texts in parts.items()}
-
-    def live(self) -> Ints:
-        """The classes that a label may have: those on offer, and those that models name."""
-        named = self.classes.current(np.array(self.foreseen, int))
-        return np.union1d(np.setdiff1d(named, self.retired), np.array(self.offered(), int))
-
-    def voted_classes(self, batches: list[records.Helped]) -> Ints:
-        """A helper's votes as the classes now are; `UNKNOWN` where it gave none."""
-        labels = [label for batch in batches for label in batch.labels]
-        codes = {label: self.classes.find(label) for label in set(labels) if label is not None}
-        return np.array([UNKNOWN if label is None else codes[label] for label in labels], np.int32)
-
     def latest(self, by: str | None, count: int = 1) -> list[int]:
         """Places in `undoable` of the last answers, newest first; with `by`, of that name."""
         places = reversed(range(len(self.undoable)))
@@ -228,18 +155,11 @@ class State:
             self.ranking = None
         match record:
             case records.Configured():
-                goal, on_offer, listed = self.options.goal(), self.offered(), self.options.classes
-                self.options, self.source = Options(**record.options), record.source
+                goal = self.options.goal()
+                self._configure(Options(**record.options))
+                self.source = record.source
                 self.delivered = self.delivered if goal == self.options.goal() else None
-                for label in self.options.classes or []:
-                    self.classes.add(label)
-                if self.options.classes != listed:  # a split class that is listed anew is a part
-                    codes = list(map(self.classes.find, self.options.classes or []))
-                    self.retired = [code for code in self.retired if code not in codes]
-                if self.is_just_split and self.options.kind == "label":
-                    self.parts += [c for c in self.offered() if c not in on_offer + self.divided]
                 self.predates_tasks |= "oracle" not in record.options
-                self._resolve()
             case records.RowsAdded():
                 self._add_rows(record)
             case records.Moved():
@@ -414,10 +334,6 @@ class State:
         self.changed.append(())
         self._resolve()
 
-    def _resolve(self) -> None:
-        resolver = two_opinions if self.options.opinions == 2 else last_wins
-        self.sheet.resolve_by(resolver, dict(self.classes.merged))
-
     def _reopen(self, record: records.Reopened) -> None:
         sheet, rows = self.sheet, record.rows.tolist()
         reopened = {(row,) for row in rows}
@@ -445,21 +361,6 @@ class State:
         self.added += map(self.classes.add, record.added or [])
         for number in list(sheet.open):
             sheet.withdraw(number)
-
-    def _retire(self, label: Label) -> None:
-        """The classes that were merged into it come apart again. If it bears the name of one of
-        them, that is all."""
-        classes, merged = self.classes, self.classes.add(label)
-        parts = [merged, *(code for code, into in classes.merged.items() if into == merged)]
-        self.sheet.forget(merged)
-        if len(parts) > 1:
-            classes.dissolve(merged)
-            self._resolve()
-        self.divided.append(code := classes.add(label))
-        self.parts = [part for part in self.parts if part != code]
-        self.stale = {row: code if old in parts else old for row, old in self.stale.items()}
-        if len(parts) == 1 or code not in parts:
-            self.retired.append(code)
 
 
 def cached_per_state(function: Callable[[State], T]) -> Callable[[State], T]:
