@@ -225,6 +225,14 @@ class Undone:
 
 
 @dataclass(frozen=True)
+class Aliased:
+    """The person who answered as `former` is called `name` from here on."""
+
+    former: str
+    name: str
+
+
+@dataclass(frozen=True)
 class Claimed:
     """Starts an audit, which may be wrong with probability `delta`.
 
@@ -370,6 +378,7 @@ Record: TypeAlias = (
     | Answered
     | Compared
     | Undone
+    | Aliased
     | Claimed
     | Estimated
     | Entered
