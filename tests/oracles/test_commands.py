@@ -145,6 +145,40 @@ def test_a_stray_line_before_a_crash_is_no_answer(script):
         assert job.history() == []
 
 
+@pytest.mark.parametrize("fault", ["sys.exit(1)", "print('Thinking...')"])
+@pytest.mark.parametrize("concurrency", [1, 2])
+def test_answers_that_a_stray_line_shifted_do_not_outlast_a_fault(script, fault, concurrency):
+    body = f"n == 2 and print('hi'); time.sleep(0.05); print(label) if n < 6 else {fault}"
+    with Job(ROWS, **FEW | {"budget": 12}) as job:
+        with pytest.raises(OracleError, match="taken back"):
+            run(job, Command(script(body), concurrency=concurrency))
+        assert job.history() == []
+
+
+def test_a_crash_takes_back_only_the_answers_since_the_last_pause(script, monkeypatch):
+    monkeypatch.setattr("askless.oracles.command.PAUSE_SHARE", 0)
+    command = Command(script("time.sleep(0.02); print(label) if n < 5 else sys.exit(3)"))
+    with Job(ROWS, **FEW) as job:
+        tell = job.tell
+
+        def stop_pausing_at_the_fourth(*answer, **by):
+            tell(*answer, **by)
+            command._pause_left = 60 if len(job.history()) < 4 else -1
+
+        monkeypatch.setattr(job, "tell", stop_pausing_at_the_fourth)
+        with pytest.raises(OracleError, match=r"status 3.*last replies \(2\).*taken back"):
+            run(job, command)
+        assert right_answers(job) == 3
+
+
+def test_a_last_word_before_a_crash_is_no_answer(script):
+    body = "print(json.dumps({'label': label})) if n < 3 else sys.exit(print('\"No quota\"') or 1)"
+    with Job(ROWS, certify=False, budget=6) as job:
+        with pytest.raises(OracleError, match="status 1"):
+            run(job, Command(script(body)))
+        assert right_answers(job) == 3
+
+
 def test_replies_of_several_forms_and_a_farewell_are_no_fault(script):
     body = "print(json.dumps({'label': label} if q['id'] % 2 else label))\nprint('Done.')"
     with Job(ROWS, **FEW) as job:

@@ -22,6 +22,9 @@ from askless.schema.questions import Label, Question
 FIRST_REPLY = 60.0
 #: A reply that is still to come may take this many times as long as the slowest so far.
 SLOWER = 3
+#: Seconds of listening for a surplus line: at least, and after a change of form, when a command may
+#: be about to crash. All listening takes at most so many seconds plus this share of the replies'.
+LEAST_PAUSE, SUSPECT_PAUSE, FREE_PAUSES, PAUSE_SHARE = 0.005, 0.5, 2.0, 0.1
 
 
 class Command(Program):
@@ -32,6 +35,9 @@ class Command(Program):
     Replies without an id are matched by their order, so one stray line would shift them all. No
     wait can rule that out, but a count can: once the command has ended, it must have printed no
     more replies than it got questions. Otherwise all those answers are taken back.
+
+    A command that fails cannot be counted. So the questions pause now and then, to hear whether a
+    reply is still to come, and a failure takes back the answers since the last silent pause.
     """
 
     def __init__(
@@ -63,9 +69,29 @@ class Command(Program):
         self._sent: dict[int, Question] = {}
         self._by_order: set[int] = set()
         self._forms: dict[bool, set[object]] = {False: set(), True: set()}
-        self._slowest = 0.0
+        self._slowest = self._heard_at = 0.0
+        #: The answers by order since the last silent pause, and the seconds of the latest replies.
+        self._unchecked: set[int] = set()
+        self._recent: deque[float] = deque(maxlen=PER_WORKER)
+        self._pause_left = FREE_PAUSES
 
     def answer(self, view: View, questions: list[Question], tell: Tell) -> None:
+        try:
+            self._exchange(view, questions, tell)
+        except Retracted:
+            raise
+        except OracleError as error:
+            doubtful = self._unchecked if len(self._by_order) > 1 else set()
+            if not doubtful:
+                raise
+            self.close()
+            raise Retracted(
+                f"{error} Its last replies ({len(doubtful):,}) had no id and could not be checked, "
+                "so they were taken back.",
+                doubtful,
+            ) from None
+
+    def _exchange(self, view: View, questions: list[Question], tell: Tell) -> None:
         self._is_comparing, self._is_closed = len(questions[0].rows) == 2, view.is_closed
         self._choices: list[Label] = [True, False] if self._is_comparing else view.classes
         todo, sent, is_suspect = deque(questions), self._sent, False
@@ -74,18 +100,17 @@ class Command(Program):
             process = self._process = self._process or Process(
                 self._words, self._timeout, self.name
             )
-            if not sent and (line := process.line()) is not None:
-                raise self._surplus(line)
+            if not sent:
+                self._listen(process)
             while todo and len(sent) < self._concurrency and not is_suspect:
                 question = todo.popleft()
                 sent[question.id] = question
                 process.send(json.dumps(self._request(view, question)))
-            began, line = time.monotonic(), process.receive()
-            self._slowest = max(self._slowest, time.monotonic() - began)
-            number, answer = self._read(line)
+            number, answer = self._read(line := self._receive(process))
             question = sent.pop(number or next(iter(sent)))
             if number is None or self._by_order:
                 self._by_order.add(question.id)
+                self._unchecked.add(question.id)
             if number is None and answer is not None:
                 is_suspect |= self._is_new_form(line, answer)
             held.append((question, answer))
@@ -93,8 +118,29 @@ class Command(Program):
             while held and not (len(self._by_order) == 1 and (todo or sent)):
                 tell(*held.popleft())
             if is_suspect and not sent:
+                process.check_alive(SUSPECT_PAUSE)
                 self.close()
                 is_suspect = False
+
+    def _receive(self, process: Process) -> str:
+        began, is_first, line = time.monotonic(), not process.has_replied, process.receive()
+        self._heard_at = time.monotonic()
+        self._slowest = max(self._slowest, took := self._heard_at - began)
+        self._pause_left += PAUSE_SHARE * took
+        if not is_first:  # which includes the start
+            self._recent.append(took)
+        return line
+
+    def _listen(self, process: Process) -> None:
+        """No question waits, so any line is one too many. Time since the last one counts."""
+        due = self._heard_at + max(LEAST_PAUSE, SLOWER * max(self._recent, default=0))
+        pause = max(0, due - time.monotonic())
+        is_checking = bool(self._unchecked and self._recent) and pause <= self._pause_left
+        if (line := process.line(pause * is_checking)) is not None:
+            raise self._surplus(line)
+        if is_checking:
+            self._pause_left -= pause
+            self._unchecked = set()
 
     def _is_new_form(self, line: str, answer: Label) -> bool:
         """A stray line seldom looks like the replies, so a change of form calls for a count."""
@@ -165,7 +211,7 @@ class Command(Program):
                 raise self._surplus(line)
         finally:
             self._sent.clear()
-            self._by_order = set()
+            self._by_order, self._unchecked = set(), set()
 
     def _is_reply(self, line: str) -> bool:
         """A farewell is none."""

@@ -43,7 +43,7 @@ class Process:
             ) from None
         assert self._child.stdin and self._child.stdout
         self._in, self._out = self._child.stdin, self._child.stdout
-        self._name, self._timeout, self._has_replied = name, timeout, False
+        self._name, self._timeout, self.has_replied = name, timeout, False
         self._lines: Queue[bytes] = Queue(READ_AHEAD)
         self._writer, self._reader = ThreadPoolExecutor(1), Thread(target=self._read, daemon=True)
         self._reader.start()
@@ -65,11 +65,11 @@ class Process:
             # A child of its own may hold the pipe open after it has died.
             had_ended = self._child.poll() is not None or not self._reader.is_alive()
             if (line := self.line(POLL)) is not None:
-                self._has_replied = True
+                self.has_replied = True
                 return line
             if had_ended:
                 raise self._crash()
-            waited = 0 if self._has_replied else time.monotonic() - began
+            waited = 0 if self.has_replied else time.monotonic() - began
             if waited > self._timeout:
                 raise OracleError(
                     f"{self._name} gave no line in {self._timeout:g} seconds. {FLUSH} If it is "
@@ -87,6 +87,12 @@ class Process:
             return None
         except UnicodeDecodeError:
             raise OracleError(f"{self._name} printed a line that is not UTF-8.") from None
+
+    def check_alive(self, seconds: float) -> None:
+        """Raises if it fails within so many seconds."""
+        with suppress(subprocess.TimeoutExpired):
+            if self._child.wait(seconds):
+                raise self._crash()
 
     def _crash(self) -> OracleError:
         with suppress(subprocess.TimeoutExpired):
