@@ -114,6 +114,13 @@ def test_models_are_found_and_nothing_that_gives_them_away_is_shown():
         assert job.classes == list(job.status().classes) == job.likely(job.ask()[0]) == [*NAMES]
 
 
+def test_prose_that_the_models_judge_is_shown_though_it_is_named_like_the_truth():
+    frame, _ = table()
+    frame = frame.assign(answer=[f"the reply to ticket {n}" for n in range(600)])
+    job = askless.Job(frame, pick=True)
+    assert list(job.show(job.ask()[0])[0]) == ["text", "answer"]
+
+
 def test_open_answers_are_told_from_ids_and_their_copies():
     votes, _ = models(200)
     frame = pd.DataFrame(votes + 10 * np.arange(200)[:, None], columns=list("abcd"))

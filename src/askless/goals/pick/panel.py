@@ -141,17 +141,16 @@ class Panel(Pool):
         return found
 
     def _harmless(self, columns: list[str]) -> list[str]:
-        """The columns that give no prediction away: not another model, a score or its reasons."""
+        """The columns that give no prediction away: not another model, a score or its reasons.
+
+        Any pool hides the columns of earlier labels.
+        """
         options = self.options
         if not columns:
             return []
         alike = find_models(self.table, columns, self.models, options.classes or [])
         alike += self._giveaways(columns, [*self.models, *alike])
-        telling = [
-            name
-            for name in columns
-            if name != options.id and (name in alike or TRUTH_NAME.fullmatch(name))
-        ]
+        telling = [name for name in columns if name != options.id and name in alike]
         announce(telling)
         return [name for name in columns if name not in telling]
 
