@@ -179,6 +179,20 @@ def test_enter_saves_only_what_was_typed(visit, declared):
     assert values(job)[5:] == ["spam", "billing", "café", "top_up", "refund", "2fa problem"]
 
 
+def test_a_class_that_someone_has_just_added_is_offered_for_a_near_miss(visit):
+    job = Job(POINTS)
+    (page,) = visit(job)
+    job.volunteer(0, "refund", by="desk2")
+    page.keyboard.type("refnud\n")
+    dialog(page, "Choose the class that you meant")
+    press(page, "1")
+    job.volunteer(1, "billing", by="desk2")
+    page.keyboard.type("billing")
+    press(page, "Enter")
+    assert [each.value for each in job.history(by="desk1")] == ["billing", "refund"]
+    assert job.classes == ["refund", "billing"]
+
+
 def test_a_long_search_says_so_and_leaves_the_row_in_view_on_a_phone(visit):
     frame = pd.DataFrame({"x": POINTS[:, 0], "note": ["a long complaint " * 20] * len(POINTS)})
     job = Job(frame, features=["x"], classes=[f"card problem of kind {n}" for n in range(27)])

@@ -3,6 +3,7 @@
 
 import { $, ask, button, CANCEL, count, faint, html } from "./dom.js";
 import { byName, matches, named } from "./search.js";
+import { call } from "./server.js";
 
 const MATCHES = 8;
 const SUGGESTIONS = 5;
@@ -102,14 +103,17 @@ export class Chooser {
   }
 
   // A new class is taken at its word only if it resembles none, and the list is not a declared one.
-  get #isPlainlyNew() {
-    return !this.#matches.length && (this.#naming || !this.#question.declared);
+  #isPlainlyNew(alike) {
+    return !alike.length && (this.#naming || !this.#question.declared);
   }
 
-  #confirmed() {
+  // Someone else may have added a class since the question came, so the classes are fetched anew.
+  async #confirmed() {
     const typed = this.#typed;
-    if (this.#isPlainlyNew) return typed;
-    const others = this.#matches.slice(0, SUGGESTIONS)
+    const alike = matches((await call("classes")).classes, typed);
+    if (alike[0]?.name === typed) return alike[0].choice;
+    if (this.#isPlainlyNew(alike)) return typed;
+    const others = alike.slice(0, SUGGESTIONS)
       .map(({ name, choice }, place) => ({ name, value: choice, key: String(place + 1) }));
     const question = others.length ? "Choose the class that you meant, or add it." : "Add it?";
     return ask(`No class is called “${typed}”`, [faint(question)], [
@@ -132,7 +136,7 @@ export class Chooser {
       const found = [meant, ...others].filter(Boolean).slice(0, this.#browsing ? undefined : MATCHES);
       const fresh = meant?.name === typed ? [] : [{ name: `New class: ${typed}`, isNew: true }];
       this.#shown = this.#naming && !meant ? [...fresh, ...found] : [...found, ...fresh];
-      this.#selected = meant || this.#isPlainlyNew ? 0 : null;
+      this.#selected = meant || this.#isPlainlyNew(this.#matches) ? 0 : null;
     }
     this.#draw();
   }
