@@ -225,6 +225,23 @@ def test_a_correction_under_a_new_name_is_no_second_opinion(job):
     assert (job.answer(number).value, job.history(by="front desk")) == (1, [])
 
 
+def test_someone_who_changes_their_name_stays_one_person(tmp_path):
+    options = {"classes": [0, 1], "opinions": 2, "overlap": 0.1, "certify": False}
+    with Job(POINTS, tmp_path / "job", **options) as job:
+        _, desk1, desk2 = connect(job)
+        renamed = {"name": "front desk", "former": ["desk1"]}
+        for number in range(1, len(job.ask(4)) + 1):
+            for tab, who in (desk2, {}), (desk1, renamed if number > 2 else {}):
+                tab("answer", question=number, choice=chosen(number % 2), **who)
+        desk1("next", **renamed)
+        desk2("next", former=["front desk"])  # who once had that name, which is now taken
+    with Job(POINTS, tmp_path / "job") as job:
+        assert job.status().people == {"desk2": 4, "front desk": 4}
+        assert job.status().agreement.people == {"desk2": (4, 4), "front desk": (4, 4)}
+        job.tell(5, 0, by="desk1")
+        assert job.status().people == {"desk2": 4, "desk1": 3, "front desk": 2}
+
+
 def test_the_count_of_answers_falls_after_an_undo(job):
     _, desk1, _ = connect(job)
     desk1("answer", question=desk1.question(), choice=chosen(0))

@@ -61,7 +61,7 @@ def agreement(state: State) -> Agreement | None:
     alpha, low, high = (float(max(-1, 1 - share / by_chance)) for share in shares)
     people: dict[str, tuple[int, int]] = {}
     for a, b in pairs:
-        for name in sorted({entry.by for entry in (a, b) if entry.by}):
+        for name in sorted({state.person(entry.by) for entry in (a, b) if entry.by}):
             agreed, answered = people.get(name, (0, 0))
             people[name] = agreed + (a.value == b.value), answered + 1
     labels = state.classes.labels

@@ -50,6 +50,8 @@ class State(ClassBook):
         self.undoable: list[Change] = []
         #: The rows of every answer given or taken back, in order; () for any other change to them.
         self.changed: list[tuple[int, ...]] = []
+        #: For each name that a person has given up, the one that they have now.
+        self.aliases: dict[str, str] = {}
         self.kept: list[records.Kept] = []
         self.recalled: list[records.Posed] = []
         self.delegated: list[records.Delegated] = []
@@ -144,6 +146,10 @@ class State(ClassBook):
         """How many more questions may be posed: the room that the open ones will leave."""
         return self.room - len(set(self.open) - self.sheet.told)
 
+    def person(self, by: str) -> str:
+        """The present name of whoever answered under this one."""
+        return self.aliases.get(by, by)
+
     def latest(self, by: str | None, count: int = 1) -> list[int]:
         """Places in `undoable` of the last answers, newest first; with `by`, of that name."""
         places = reversed(range(len(self.undoable)))
@@ -215,6 +221,9 @@ class State(ClassBook):
                 self._reopen(record)
             case records.Undone():
                 self._undo(self.undoable.pop(self.latest(record.by)[0]))
+            case records.Aliased(former, name):
+                kept = {old: name if new == former else new for old, new in self.aliases.items()}
+                self.aliases = kept | {former: name, name: name}
             case records.Claimed():
                 self.claims.append(record)
                 self.kept_catches, self.parts = {}, []
@@ -246,6 +255,8 @@ class State(ClassBook):
         match record:
             case records.Configured():
                 return Options(**record.options) != self.options
+            case records.Aliased():
+                return False
             case records.Answered():
                 return ranking.bound is not None or record.question not in self.sheet.open
         return not isinstance(
@@ -301,6 +312,8 @@ class State(ClassBook):
     def _write(self, by: str | None, entries: list[tuple[tuple[int, ...], Entry]]) -> None:
         questions = None if self.sheet.open else len(self.sheet.questions)
         self.undoable.append(change := Change(by, entries, questions=questions))
+        if by in self.aliases:  # the name is in use again, perhaps by someone else
+            self.aliases = {old: new for old, new in self.aliases.items() if old != by}
         self.changed.append(change.rows)
         for entry in entries:
             self.sheet.push(*entry)

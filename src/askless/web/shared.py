@@ -12,6 +12,7 @@ from askless.job.job import Job
 from askless.results.result import Result
 from askless.results.status import Status
 from askless.schema.questions import Answer, Disagreement, Question
+from askless.schema.records import Aliased
 from askless.web import views
 from askless.web.history import History
 from askless.web.leases import Leases, Person
@@ -59,7 +60,7 @@ class SharedJob:
                 self._is_current = True
             elif question := self._free_question(person):
                 self._leases.grant(person, question.id)
-            status = job.status()
+            status = self._status_after_aliases(person)
             changes = {"ending": self._ending or None, "renamings": self._renamings}
             self._progress = views.progress(job, status) | changes
             recent = self._safe_for(person, self._history.of(person.names, RECENT))
@@ -68,6 +69,13 @@ class SharedJob:
                 "progress": self._progress,
                 "recent": [views.entry(job, each) for each in islice(recent, RECENT)],
             }
+
+    def _status_after_aliases(self, person: Person) -> Status:
+        """Credits the person with their former names' answers, unless one is someone else's now."""
+        status, taken = self._job.status(), {p.name for p in (person, *self._leases.at_work())}
+        former = [name for name in person.former if name in status.people and name not in taken]
+        self._job.goal.state.record(*(Aliased(name, person.name) for name in former))
+        return self._job.status() if former else status
 
     def _view(self, question: Question, status: Status) -> Json:
         return views.question(self._job, question, status) | {"renamings": self._renamings}
