@@ -54,4 +54,5 @@ def test_a_search_shows_its_finds_and_estimates_recall_once_they_dry_up():
     assert screening.curve[0] == (0, 0) and screening.curve[-1] == (asked.sum(), screening.found)
     assert screening.low <= result.labels[truth].mean() <= screening.high
     assert screening.low > 0.8 and status.as_json()["screening"]["found"] == screening.found
+    assert "is_certified" not in status.as_json()["screening"]
     assert askless.Job(points).status().screening is None

@@ -35,6 +35,10 @@ class Findings:
     def headline(self) -> list[str]:
         return []
 
+    def beliefs(self) -> list[str]:
+        """Lines that lead until there is a certificate. Above one, they would pass for proved."""
+        return []
+
     def listing(self) -> Listing | None:
         return None
 

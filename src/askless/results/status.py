@@ -68,7 +68,7 @@ class Status(WithFindings):
     helper_agreement: tuple[int, int] | None = None
     warnings: tuple[str, ...] = ()
     agreement: Agreement | None = None
-    #: How many answers each name has given.
+    #: How many answers each person has given, by their present name.
     people: dict[str, int] = field(default_factory=dict)
 
     @property
@@ -111,7 +111,8 @@ class Status(WithFindings):
         return (self.findings or Findings()).listing()
 
     def choice(self) -> list[str]:
-        return (self.findings or Findings()).headline()
+        found = self.findings or Findings()
+        return [*found.headline(), *([] if self.certificate else found.beliefs())]
 
     def estimates(self) -> list[str]:
         lines, proved = [], self.certificate
@@ -144,7 +145,8 @@ class Status(WithFindings):
 
     def footnotes(self) -> list[str]:
         agreed = self.agreement.lines() if self.agreement else []
-        return [*agreed, *(self.findings or Findings()).remarks()]
+        found = self.findings or Findings()
+        return [*agreed, *(found.beliefs() if self.certificate else []), *found.remarks()]
 
     @property
     def _is_spent(self) -> bool:
@@ -181,9 +183,7 @@ def status(state: State, summary: Summary | None = None) -> Status:
         helper_questions=helped,
         cost=told + helped * options.helper_cost,
         agreement=agreement(state),
-        people=dict(
-            Counter(change.by for change in state.undoable if change.by and change.entries)
-        ),
+        people=dict(Counter(state.person(c.by) for c in state.undoable if c.by and c.entries)),
         helper_agreement=(trial.agreed, len(trial.answers)) if len(trial.answers) else None,
         warnings=(*summary.warnings, *helper_warnings(state, trial)),
     )

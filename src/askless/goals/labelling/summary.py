@@ -1,6 +1,6 @@
 """What a labelling job has proved, and what a search for a class has found."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -27,20 +27,12 @@ class Screening(Findings):
     high: float | None
     curve: list[tuple[int, int]]
     unread: int = 0
-    #: An estimate must not stand above a certificate, where it would pass for part of it.
-    is_certified: bool = False
 
     @property
     def screening(self) -> "Screening":
         return self
 
-    def headline(self) -> list[str]:
-        return [] if self.is_certified else self._lines()
-
-    def remarks(self) -> list[str]:
-        return self._lines() if self.is_certified else []
-
-    def _lines(self) -> list[str]:
+    def beliefs(self) -> list[str]:
         found = f"Found {counted(self.found, 'positive row')}."
         if self.unread:
             found += f" About {self.unread:,} more are labelled positive without having been read."
@@ -59,7 +51,7 @@ def summary(state: State) -> Summary:
     notes = [] if proved and not state.inherited else warnings(state)
     if waiting := unanswered_parts(state):
         notes.append(f"A split is unfinished: {waiting} Until then, its rows have other classes.")
-    found = None if state.sought is None else replace(_screening(state), is_certified=bool(proved))
+    found = None if state.sought is None else _screening(state)
     return Summary(proved, found, warnings=notes + changed_labels(state))
 
 
