@@ -8,7 +8,6 @@ from operator import add
 from typing import Any
 
 import numpy as np
-from scipy.optimize import brentq
 
 from askless.base.arrays import Floats
 from askless.certify.interval import Interval
@@ -179,6 +178,8 @@ def _adding_up(table: ByClass) -> ByClass:
 
     if not excess(0) <= 0 <= excess(LARGEST_FACTOR):  # no estimates, or a false bound
         return table
+    from scipy.optimize import brentq  # slow to import, and every command loads this module
+
     factor = brentq(excess, 0, LARGEST_FACTOR)
     return _with_values(table, lambda label: factor * table[label].value)
 
