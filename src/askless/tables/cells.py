@@ -24,6 +24,7 @@ MISSING = ["", "na", "n/a", "nan", "null", "none", "?", "-", ".", *map(str.lower
 FORMULA = re.compile(
     r"(?s)(?![+-](?:\d*\.?\d+(?:[eE][+-]?\d+)?)?\Z)\s*[=+@\uff1d\uff0b\uff20\uff0d-]|[\t\r]"
 )
+OPENING = '{"":'
 KEPT = (bool, datetime, date, time, timedelta, Decimal, bytes, list, dict)
 
 
@@ -90,14 +91,28 @@ def spelled_out(frame: pl.DataFrame, *, nested: bool) -> pl.DataFrame:
     )
 
 
-def spelled(column: pl.Series) -> pl.Series:
-    """Cells as text, with lists and objects in JSON."""
+def is_plain_vector(column: pl.Series) -> bool:
+    """Polars encodes vectors ten times as fast as Python, but writes NaN and infinity as null."""
     dtype = column.dtype
     is_vector = isinstance(dtype, pl.List | pl.Array) and dtype.inner in (pl.Float32, pl.Float64)
-    # Polars encodes vectors ten times as fast as Python, but writes NaN and infinity as null.
-    if is_vector and column.explode().is_finite().all():
-        text = column.to_frame("").to_struct(column.name).struct.json_encode()
-        text = text.str.strip_prefix('{"":').str.strip_suffix("}")
+    return is_vector and column.explode().is_finite().all()
+
+
+def vectors_as_json(column: pl.Series) -> list[memoryview]:
+    """The UTF-8 of plain vectors, none of them missing."""
+    objects = _in_objects(column).cast(pl.Binary).to_list()
+    return [memoryview(each)[len(OPENING) : -1] for each in objects]
+
+
+def _in_objects(column: pl.Series) -> pl.Series:
+    """Polars encodes only objects, so each cell stands between `OPENING` and a brace."""
+    return column.to_frame("").to_struct(column.name).struct.json_encode()
+
+
+def spelled(column: pl.Series) -> pl.Series:
+    """Cells as text, with lists and objects in JSON."""
+    if is_plain_vector(column):
+        text = _in_objects(column).str.strip_prefix(OPENING).str.strip_suffix("}")
         return text.set(column.is_null(), None) if column.has_nulls() else text
     return pl.Series(column.name, map(_spelled, column.to_list()), dtype=pl.String)
 

@@ -10,8 +10,9 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice, zip_longest
 from pathlib import Path
+from uuid import uuid4
 
 import numpy as np
 import polars as pl
@@ -32,7 +33,7 @@ NO_SEPARATOR = "\x1f"
 SAMPLE_CHARACTERS = 1_000_000
 STATED_SEPARATOR = re.compile(rf'(?i)"?sep=([{SEPARATORS}])"?[{SEPARATORS} ]*(?:\r\n?|\n)')
 LINE_END = r"\r\n?|\n"
-RECORD = r'[^"\n]*(?:"[^"]*"[^"\n]*)*\n'
+LINE = re.compile(rf"[^\r\n]*(?:{LINE_END}|\Z)")
 
 
 def read_csv(text: str, path: Path, *, legacy: bool = False) -> Grid:
@@ -73,9 +74,21 @@ def encode_csv(frame: pl.DataFrame, header: Sequence[str] | None, separator: str
     if header is not None:  # as a row, since its names may repeat
         names = pl.DataFrame([list(header)], orient="row")
         names.write_csv(buffer, separator=separator, include_header=False)
+    # Polars is slow to quote long cells. So a vector is put in afterwards, in place of a mark
+    # that needs the same quotes.
+    vectors = {f"{uuid4().hex},": column for column in frame if cells.is_plain_vector(column)}
+    frame = frame.with_columns(
+        pl.when(column.is_not_null()).then(pl.lit(mark)).alias(column.name)
+        for mark, column in vectors.items()
+    )
     frame = cells.spelled_out(frame, nested=True)
     frame.write_csv(buffer, separator=separator, include_header=False)
-    return buffer.getvalue()
+    encoded = buffer.getvalue()
+    for mark, column in vectors.items():
+        texts = cells.vectors_as_json(column.drop_nulls())
+        pieces = zip_longest(encoded.split(mark.encode()), texts, fillvalue=b"")
+        encoded = b"".join(chain.from_iterable(pieces))
+    return encoded
 
 
 def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
@@ -132,14 +145,29 @@ def _records(text: str, separator: str, barred: str) -> tuple[pl.Series, Ints, I
         cell = match[2] or match[3] or '"' + match[4].replace('"', '""') + '"'
         return cell + (separator if match[5] == separator else "\n")
 
-    if '"' in text or ("\r" in text and text.count("\r") > text.count("\r\n")):
-        strict = re.sub(rf"({sound})|{odd}", mended, text)
-        records = pl.Series([strict + "\n"]).str.extract_all(RECORD)[0]
-    else:
-        records = pl.Series([text + "\n"]).str.split("\n", inclusive=True)[0]
-    heights = records.str.count_matches(LINE_END).to_numpy().astype(np.int64)
+    whole = pl.Series([text + "\n"])
+    strict = rf'\A(?:(?:[^"\r\n{mark}]*|{quoted})(?:{mark}|\r?\n))*\z'
+    if text.endswith("\r") or (
+        whole.str.contains_any(['"', "\r"])[0] and not whole.str.contains(strict)[0]
+    ):
+        whole = pl.Series([re.sub(rf"({sound})|{odd}", mended, text) + "\n"])
+    records, heights = _joined(whole.str.split("\n", inclusive=True)[0])
+    if whole.str.contains("\r[^\n]")[0]:
+        heights = records.str.count_matches(LINE_END).to_numpy().astype(np.int64)
     ends = [match.start() for match in re.finditer(LINE_END, text)] if strays else []
     return records, np.append(0, heights).cumsum() + 1, np.searchsorted(ends, strays) + 1
+
+
+def _joined(lines: pl.Series) -> tuple[pl.Series, Ints]:
+    """The records of strict CSV, and how many lines each takes. One ends where its quotes pair."""
+    is_last = lines.str.count_matches('"', literal=True).to_numpy().cumsum() % 2 == 0
+    heights = np.diff(np.flatnonzero(is_last), prepend=-1)
+    if is_last.all():
+        return lines, heights
+    frame = pl.DataFrame({"line": lines, "record": np.repeat(np.arange(len(heights)), heights)})
+    tall = frame.filter(np.repeat(heights > 1, heights)).group_by("record", maintain_order=True)
+    places, parts = tall.all().get_columns()
+    return lines.filter(is_last).scatter(places, parts.list.join("")), heights
 
 
 def _header(
@@ -158,7 +186,7 @@ def _merges_rows(text: str, lines: Ints, separator: str, width: int, path: Path)
     """Whether quoted cells span lines, though each line from `lines[0]` on is a whole row."""
     if width == 1 or not len(spanning := np.flatnonzero(np.diff(lines) > 1)):
         return False
-    plain = islice(io.StringIO(text, newline=""), lines[0] - 1, None)
+    plain = (match[0] for match in islice(LINE.finditer(text), lines[0] - 1, None))
     if any(line.count(separator) != width - 1 for line in plain if line.strip()):
         return False
     if (separator, width) != (",", 2):
@@ -176,10 +204,13 @@ def _check_widths(
     records: pl.Series, lines: Ints, strays: Ints, separator: str, width: int, path: Path
 ) -> None:
     """Short records are padded, unless a stray quote suggests that a cell was cut in two."""
-    unquoted = records.str.replace_all('"[^"]*"', "")
-    widths = unquoted.str.count_matches(separator, literal=True).to_numpy() + 1
+    widths = records.str.count_matches(separator, literal=True).to_numpy() + 1
+    is_by_stray = np.isin(lines, [strays, strays + 1])
+    unsure = np.flatnonzero((widths > width) | is_by_stray)  # their separators may be quoted
+    unquoted = records[unsure].str.replace_all('"[^"]*"', "")
+    widths[unsure] = unquoted.str.count_matches(separator, literal=True).to_numpy() + 1
     longer = np.flatnonzero(widths > width)
-    for row in np.flatnonzero((widths != width) & np.isin(lines, [strays, strays + 1])).tolist():
+    for row in np.flatnonzero((widths != width) & is_by_stray).tolist():
         if records[row].strip():
             raise InvalidData(
                 f"{path}, line {strays[strays <= lines[row]][-1]}: a cell that opens with a double "
@@ -202,8 +233,9 @@ def _check_widths(
 def _frame(records: pl.Series, separator: str, width: int) -> pl.DataFrame:
     """The records' cells, cut or padded to one width."""
     names = list(map(str, range(width)))
+    header = pl.Series(records.name, [separator.join(names) + "\n"])
     return pl.read_csv(
-        f"{separator.join(names)}\n{records.str.join()[0]}".encode(),
+        header.append(records).str.join().cast(pl.Binary)[0],
         separator=separator,
         schema=dict.fromkeys(names, pl.String),
         null_values="",

@@ -4,12 +4,14 @@ import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import closing
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from askless.base.arrays import blocks
 from askless.base.executor import Call, itself
 from askless.base.progress import track
 from askless.errors import InvalidOption
@@ -23,6 +25,8 @@ from askless.tables.table import RESULT_COLUMNS, Table
 SYNTAX = {".json": "json", ".jsonl": "json", ".ris": "ris"}
 #: Enough rows to show whether a format can hold the columns' types.
 TRIAL_ROWS = 16
+#: The text of so many vectors is copied within the processor's cache, unlike that of a whole block.
+VECTORS_AT_ONCE = 1024
 
 
 def beside(frame: pl.DataFrame, added: pl.DataFrame) -> pl.DataFrame:
@@ -88,7 +92,7 @@ def _encode(
     added: pl.DataFrame,
     originals: pl.Series | None,
     part: Table,
-) -> bytes | pl.DataFrame:
+) -> bytes | list[bytes] | pl.DataFrame:
     """A block of rows as `_join` takes it."""
     frame = beside(part.columns(), added)
     if columns is not None:
@@ -99,7 +103,12 @@ def _encode(
             frame = frame.with_columns(labels.replace(safe))
         is_first = part.origin is not None and part.origin[0] == 0
         header = [repeats.get(name, name) for name in frame.columns] if is_first else None
-        return csv.encode_csv(frame, header, "\t" if suffix == ".tsv" else ",")
+        rows = VECTORS_AT_ONCE if any(c.dtype.is_nested() for c in frame) else len(frame)
+        separator = "\t" if suffix == ".tsv" else ","
+        return [
+            csv.encode_csv(frame[some], None if some.start else header, separator)
+            for some in blocks(len(frame), rows)
+        ]
     if suffix == ".ris":
         return "".join(ris.encode_ris(frame, originals)).encode()
     if originals is not None:
@@ -119,5 +128,6 @@ def _join(parts: Iterator[Any], path: Path, repeats: dict[str, str], mixed: dict
             frame = frame.vstack(part)
         xlsx.write_xlsx(frame, [repeats.get(name, name) for name in frame.columns], path, mixed)
     else:
+        texts = chain.from_iterable(parts) if suffix in (".csv", ".tsv") else parts
         with path.open("wb") as file:
-            file.writelines(json.as_array(parts) if suffix == ".json" else parts)
+            file.writelines(json.as_array(texts) if suffix == ".json" else texts)
