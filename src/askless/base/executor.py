@@ -1,17 +1,19 @@
 """Runs one function on many blocks of rows, with the same results on any number of cores."""
 
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
+from askless.base.progress import unless_cancelled
 from askless.errors import JobFileError
 
 S = TypeVar("S")
@@ -98,16 +100,24 @@ def in_parallel(work: Callable[[S], T], items: Iterable[S]) -> list[T]:
 
     items = list(items)
     if len(items) < 2 or threads() < 2 or hasattr(_local, "is_worker"):
-        return [work(item) for item in items]
+        return [work(item) for item in unless_cancelled(items)]
     with single_threaded_libraries():
-        return list(Runner().map(as_worker, map(given, items)))
+        return list(Runner().map(as_worker, map(given, unless_cancelled(items))))
 
 
 @cache
-def _libraries() -> ThreadpoolController:
+def _libraries(has_sklearn: bool = False) -> ThreadpoolController:
+    """Those loaded so far. They are looked for again once scikit-learn has brought OpenMP."""
     import scipy.linalg  # noqa: F401  (its own BLAS must be loaded to be found)
 
     return ThreadpoolController()
+
+
+def single_threaded_openmp() -> AbstractContextManager[object]:
+    """For the calling thread alone."""
+    libraries = _libraries(has_sklearn="sklearn" in sys.modules)
+    limit: AbstractContextManager[object] = libraries.limit(limits=1, user_api="openmp")
+    return limit
 
 
 @contextmanager

@@ -5,7 +5,6 @@ from typing import Any
 from askless.errors import InvalidOption
 from askless.learners.ensemble.learner import Ensemble
 from askless.learners.ensemble.supplied import fitter
-from askless.learners.predicted.learner import PredictedLearner
 from askless.learners.predicted.votes import Numbering
 from askless.learners.protocol import Learner
 from askless.learners.shape import Assumed
@@ -18,6 +17,8 @@ def learner_for(pool: Pool, options: Options, model: Any, number_of: Numbering) 
     ensemble = Ensemble(pool, options, fitter(options.model, model))
     if not (options.predicted or options.helper):
         return Assumed(pool, options, ensemble) if options.assume else ensemble
+    from askless.learners.predicted.learner import PredictedLearner  # slow to import
+
     if pool.has_features or not options.predicted:
         return PredictedLearner(pool, options, number_of, ensemble)
     if ensemble.supplied is not None:

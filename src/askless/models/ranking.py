@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import optimize, sparse
+from scipy import sparse
 from scipy.special import expit, softmax
 
 from askless.base.arrays import Floats, Mask, Sparse
@@ -77,6 +77,8 @@ def _minimise(design: Floats, terms: Sparse | None, answers: Sparse) -> Floats:
         slopes = [design.T @ pull] + ([] if terms is None else [TERM_SPREAD * (terms.T @ pull)])
         loss = np.logaddexp(0, -margins).sum() + weights @ weights / 2
         return float(loss), np.concatenate(slopes) + weights
+
+    from scipy import optimize  # slow to import, and only comparisons need it
 
     start = np.zeros(design.shape[1] + (0 if terms is None else terms.shape[1]))
     return np.asarray(optimize.minimize(objective, start, jac=True, method="L-BFGS-B", tol=1e-6).x)

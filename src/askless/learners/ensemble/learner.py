@@ -8,10 +8,9 @@ from typing import ParamSpec, TypeVar
 
 import numpy as np
 from scipy.special import expit
-from threadpoolctl import ThreadpoolController
 
 from askless.base.arrays import Floats, Ints
-from askless.base.executor import single_threaded_libraries
+from askless.base.executor import single_threaded_libraries, single_threaded_openmp
 from askless.base.randomness import stream
 from askless.errors import AsklessError, ModelError
 from askless.learners.ensemble import memos, temperature
@@ -35,16 +34,13 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
-_threads = ThreadpoolController()
-
-
 def numerical(method: Callable[P, T]) -> Callable[P, T]:
     """Keeps libraries to one thread each, and turns a numerical failure into a `ModelError`."""
 
     @wraps(method)
     def guarded(*args: P.args, **kwargs: P.kwargs) -> T:
         try:
-            with single_threaded_libraries(), _threads.limit(limits=1, user_api="openmp"):
+            with single_threaded_libraries(), single_threaded_openmp():
                 return method(*args, **kwargs)
         except AsklessError:
             raise

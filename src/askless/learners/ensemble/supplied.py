@@ -1,4 +1,7 @@
-"""The user's own model, a loss name or a scikit-learn classifier, in place of the default ones."""
+"""The user's own model, a loss name or a scikit-learn classifier, in place of the default ones.
+
+scikit-learn is imported on first use: it takes a second, for which every resume would wait.
+"""
 
 import logging
 import warnings
@@ -8,15 +11,12 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone, is_classifier
-from sklearn.exceptions import ConvergenceWarning
 
 from askless.base.arrays import Floats, Ints
 from askless.errors import InvalidOption, ModelError
 from askless.features.encode import Views
 from askless.learners.ensemble.members import Fitter, Member
 from askless.learners.ensemble.neighbours import Anchored
-from askless.models.convex import ConvexClassifier
 from askless.models.geometry import standardised
 from askless.models.hedge import LEAST_CHANCE, SHARPNESS
 from askless.models.losses import LOSSES
@@ -34,11 +34,14 @@ MARGIN_ODDS, VOTE_ODDS = 2.0, 2.5
 def name_of(model: Any) -> str | None:
     """All that the job file keeps of a model.
 
+    >>> from askless import ConvexClassifier
     >>> name_of("hinge"), name_of(ConvexClassifier())
     ('hinge', 'ConvexClassifier()')
     """
     if model is None or (isinstance(model, str) and model in (*LOSSES, DEFAULT)):
         return model
+    from sklearn.base import is_classifier
+
     if isinstance(model, type):
         raise InvalidOption(f"model is the class {model.__name__}. Give {model.__name__}().")
     if not hasattr(model, "__sklearn_tags__") or not is_classifier(model):
@@ -54,6 +57,8 @@ def fitter(name: str | None, model: Any) -> Fitter | None:
     if name is None or name == DEFAULT:
         return None
     if name in LOSSES:
+        from askless.models.convex import ConvexClassifier
+
         return partial(_fit, name, ConvexClassifier(name))
     if model is not None:
         return partial(_fit, name, model)
@@ -80,6 +85,9 @@ def _fit(name: str, classifier: Any, anchored: Anchored, labels: Ints, seed: int
 
 
 def _fitted(name: str, classifier: Any, inputs: Floats, labels: Ints, seed: int) -> Any:
+    from sklearn.base import clone
+    from sklearn.exceptions import ConvergenceWarning
+
     try:
         model = clone(classifier)
         unseeded = [
