@@ -79,14 +79,26 @@ def cases(folder: Path) -> Iterator[Case]:
         for rows in (2000, MILLION):
             work = partial(timings.assuming, shape, rows)
             yield f"Assume {shape}, {rows:,} rows", lambda work=work: work
+        work = partial(timings.assuming, shape, MILLION, think=1)
+        yield f"Assume {shape} by a person, {MILLION:,} rows", lambda work=work: work
     for rows in (2000, MILLION):
         options = {"pick": True, "certify": False, "budget": 300}
         yield case(f"Pick, {rows:,} × 100 models", loop, inputs.predictions, rows, **options)
 
     job = folder / "5000.askless"
     yield case("Job: 5,000 answers", timings.answered, vectors, 20_000, job_file=job, count=5000)
-    yield case("Job: resume between batches", timings.resume, vectors, 20_000, job_file=job)
+    yield case("Job: resume with a larger budget", timings.resume, vectors, 20_000, job_file=job)
+
+    def between_batches(count: int, *, cached: bool = True) -> Callable[[], Figures]:
+        timings.to_end_of_batch(rows := vectors(folder, 20_000), job, count)
+        if not cached:
+            job.with_name(job.name + "-cache").unlink()
+        return partial(timings.resume, rows, job, count)
+
+    for count in (1, 10):
+        yield f"Job: resume between batches, ask({count})", partial(between_batches, count)
     yield case("Job: resume within a batch", timings.resume, vectors, 20_000, job_file=job)
+    yield "Job: resume between batches, cache deleted", partial(between_batches, 1, cached=False)
     yield "Command: --help", lambda: partial(timings.command, "--help")
     for rows in (2000, 200_000):
         name = f"{{folder}}/{rows}"

@@ -58,13 +58,6 @@ def on_file(path: Path, **options: object) -> Figures:
     return loop(path, path, **hidden, **options)
 
 
-def first_question(rows: Path, **options: object) -> Figures:
-    start = time.perf_counter()
-    with askless.Job(rows, **options) as job:
-        job.ask()
-        return {"first": time.perf_counter() - start}
-
-
 def on_images(path: Path, **options: object) -> Figures:
     truth = truth_of(path)
     start = time.perf_counter()
@@ -81,7 +74,7 @@ def on_sparse(path: Path, **options: object) -> Figures:
     return loop(counts.transform(pl.read_csv(path)["text"]), path, **options)
 
 
-def assuming(shape: str, rows: int) -> Figures:
+def assuming(shape: str, rows: int, think: float = 0) -> Figures:
     width = 1 if shape in ("threshold", "interval", "intervals") else 3
     points = np.random.default_rng(7).random((rows, width))
     x, y, z = points.T[[0, width // 2, -1]]
@@ -93,7 +86,7 @@ def assuming(shape: str, rows: int) -> Figures:
         "tree": np.where(x > 0.4, y > 0.7, z < 0.2),
         "halfspace": x + 2 * y - z > 1.1,
     }[shape]
-    return loop(points, truth, assume=shape, max_error=0.02)
+    return loop(points, truth, assume=shape, max_error=0.02, think=think)
 
 
 def peer_step(path: Path, library: str) -> Figures:
@@ -123,7 +116,7 @@ def peer_step(path: Path, library: str) -> Figures:
 
 
 def answered(path: Path, job_file: Path, count: int) -> Figures:
-    """Makes a job for the timings that read one, and leaves it between two batches."""
+    """Makes a job for the timings that read one, and leaves it with its budget spent."""
     job_file.unlink(missing_ok=True)
     truth, start = truth_of(path), time.perf_counter()
     with askless.Job(path, job_file, certify=False, budget=count) as job:
@@ -133,8 +126,24 @@ def answered(path: Path, job_file: Path, count: int) -> Figures:
     return {"seconds": time.perf_counter() - start, "questions": count}
 
 
-def resume(path: Path, job_file: Path) -> Figures:
-    return first_question(path, path=job_file, certify=False, budget=10**6)
+def resume(path: Path, job_file: Path, count: int = 1) -> Figures:
+    """With a larger budget. The seconds include the imports, if nothing has been asked before."""
+    start = time.perf_counter()
+    open_job, imported = askless.Job, time.perf_counter()
+    with open_job(path, job_file, certify=False, budget=10**6) as job:
+        job.ask(count)
+        now = time.perf_counter()
+    return {"seconds": now - start, "first": now - imported}
+
+
+def to_end_of_batch(path: Path, job_file: Path, count: int) -> None:
+    """Answers at once, `count` questions at a time, and stops when a whole batch has no more."""
+    truth = truth_of(path)
+    with askless.Job(path, job_file, certify=False, budget=10**6) as job:
+        least = job.status().questions + job.status().open + 1
+        while (now := job.status()).open or now.questions < least:
+            for question in job.ask(count):
+                job.tell(question.id, truth[question.rows[0]])
 
 
 def command(*arguments: object) -> Figures:

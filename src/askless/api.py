@@ -2,15 +2,13 @@
 
 import os
 import tempfile
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from askless.job.job import Job
 from askless.oracles.protocol import AnyOracle, as_oracle, run
 from askless.results.result import Result
-from askless.schema.options import check_labelling
-from askless.store.state import State
+from askless.schema.options import LABELS_WANTED
 
 
 def label(
@@ -37,11 +35,9 @@ def label(
     >>> result.questions < 200, bool((result.labels != truth).mean() <= 0.05)
     (True, True)
     """
-    if path is not None and Path(path).is_file():
-        with closing(State(Path(path))) as state:
-            check_labelling(options, state.options)
     oracle = as_oracle(oracle, compare)
-    options = {"oracle": oracle.identity, "instructions": oracle.instructions} | options
+    task = {"oracle": oracle.identity, "instructions": oracle.instructions}
+    options = LABELS_WANTED | task | options
     with Job(data, path, compare=compare is not None, **options) as job:
         try:
             run(job, oracle)

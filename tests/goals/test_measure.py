@@ -321,7 +321,7 @@ def test_mistakes_are_named(options, error, words):
 
 def test_a_job_file_keeps_its_kind(tmp_path):
     Job(FRAME, tmp_path / "labels").close()
-    with pytest.raises(InvalidOption, match="does not measure"):
+    with pytest.raises(InvalidOption, match="cannot become a measurement"):
         Job(FRAME, tmp_path / "labels", margin=0.05)
 
 

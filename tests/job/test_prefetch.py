@@ -1,11 +1,14 @@
 """Questions are planned while the last ones are answered, and timing changes none of them."""
 
+import subprocess
+import sys
 import threading
 
 import numpy as np
 import pytest
 
 import askless
+from askless.goals.labelling import prefetch
 from askless.goals.labelling.prefetch import Prefetcher
 from askless.learners.ensemble.learner import Ensemble
 from askless.learners.ensemble.neighbours import NeighbourIndex
@@ -22,6 +25,76 @@ def test_early_late_and_restarted_plans_are_the_same(monkeypatch, tmp_path):
             restarted += answer(job, TRUTH, limit=limit, batch=1)
     monkeypatch.setattr(Prefetcher, "prepare", lambda *_: None)
     assert early == restarted == answer(askless.Job(POINTS), TRUTH, limit=45, batch=1)
+
+
+@pytest.fixture
+def fits(monkeypatch):
+    """Every fit's thread. A job counts as long from 16 answers, or from 20 for `ask(10)`."""
+    threads, fit = [], Ensemble.fit
+    monkeypatch.setattr(
+        Ensemble, "fit", lambda *args: threads.append(threading.current_thread()) or fit(*args)
+    )
+    monkeypatch.setattr(prefetch, "ANSWERS_PER_LAG", 1)
+    monkeypatch.setattr("askless.goals.labelling.planner.LEAST_BATCH", 25)
+    return threads
+
+
+def finish_batch(job, batch):
+    asked = answer(job, TRUTH, limit=1, batch=batch) if batch == 1 else []
+    while job.status().open or not asked:
+        asked += answer(job, TRUTH, limit=min(batch, job.status().open or batch), batch=batch)
+    return asked
+
+
+@pytest.mark.parametrize("batch", [1, 10])
+def test_a_resume_between_batches_takes_the_kept_plan(fits, tmp_path, batch):
+    path, cache = tmp_path / "job", tmp_path / "job-cache"
+    with askless.Job(POINTS, path, certify=False) as job:
+        asked = finish_batch(job, batch) + finish_batch(job, batch)
+    stopped, kept = path.read_bytes(), cache.read_bytes()
+
+    def resumed(correct=lambda job: None):
+        path.write_bytes(stopped)
+        fits.clear()
+        with askless.Job(POINTS, path) as job:
+            correct(job)
+            return [question.rows[0] for question in job.ask(batch)]
+
+    first = resumed()
+    assert not fits
+    cache.unlink()
+    assert resumed() == first and fits
+    with askless.Job(POINTS, certify=False) as job:
+        assert answer(job, TRUTH, limit=len(asked) + batch, batch=batch) == asked + first
+    cache.write_bytes(kept)
+    resumed(lambda job: job.tell(1, "another class"))
+    assert fits
+
+
+def test_a_raised_budget_begins_with_spare_questions(fits, tmp_path):
+    with askless.Job(POINTS, tmp_path / "job", certify=False, budget=22) as job:
+        assert len(answer(job, TRUTH, batch=30)) == job.status().questions == 22
+        assert job.status().open == 0
+    fits.clear()
+    with askless.Job(POINTS, tmp_path / "job", certify=False, budget=100) as job:
+        assert job.ask(30) and not fits
+
+
+def test_a_resume_lists_likely_classes_without_waiting_for_a_fit(fits, tmp_path):
+    truth = np.argsort(np.argsort(POINTS[:, 0])) // 75
+    with askless.Job(POINTS, tmp_path / "job", certify=False) as job:
+        answer(job, truth, limit=60, batch=30)
+        questions = job.ask(30)
+        listed = [job.likely(question, 4) for question in questions]
+    fits.clear()
+    with askless.Job(POINTS, tmp_path / "job") as job:
+        assert job.likely(questions[0], 4) == listed[0]
+        assert threading.current_thread() not in fits
+
+
+def test_a_resume_does_not_import_scikit_learn():
+    code = "import sys, askless.cli.labelling, askless.goals.labelling.goal; print(*sys.modules)"
+    assert "sklearn" not in subprocess.check_output([sys.executable, "-c", code], text=True).split()
 
 
 def test_refits_happen_off_the_callers_thread(monkeypatch):

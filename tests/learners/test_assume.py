@@ -188,7 +188,7 @@ def test_a_large_pools_audit_is_planned_ahead_and_timing_changes_nothing(flaw, m
         return asked
 
     take, plans = ShapePrefetcher.take, []
-    monkeypatch.setattr(ShapePrefetcher, "take", lambda s: plans.append(take(s)) or plans[-1])
+    monkeypatch.setattr(ShapePrefetcher, "take", lambda *a: plans.append(take(*a)) or plans[-1])
     ahead = run()
     assert any(plans)
     monkeypatch.setattr(ShapePrefetcher, "prepare", lambda *_: None)

@@ -19,7 +19,7 @@ from askless.cli.labelling import (
 from askless.cli.oracles import oracle_named, program_named
 from askless.cli.printing import reporting, say
 from askless.errors import InvalidOption, JobFileError
-from askless.job.opening import read_rows
+from askless.job.opening import configuration, read_rows
 from askless.lab.diagnosis import Diagnosis, checked_plot, conclude
 from askless.lab.diagnosis.pilot import open_pilot
 from askless.lab.diagnosis.simulation import SECONDS
@@ -59,8 +59,8 @@ def diagnose_file(
     classes = options["classes"]
     options["classes"] = described(classes, options.pop("describe"))
     with reporting() as bars:
-        with bars.bar(f"Reading {file.name}"), closing(State(path)) as state:
-            table = read_rows(file, state, options["encoding"], None)
+        with bars.bar(f"Reading {file.name}"):
+            table = read_rows(file, configuration(path), options["encoding"], None)
         # Without a pilot, the forecast is for a real oracle, which answers equal rows alike.
         options = who.prepare(table, options) if who else options | {"reuse": True}
         if helper:

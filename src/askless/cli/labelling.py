@@ -5,7 +5,7 @@ import shlex
 import signal
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from inspect import signature
 from pathlib import Path
 from typing import Any
@@ -19,11 +19,10 @@ from askless.cli.oracles import oracle_named, program_named
 from askless.cli.printing import Bars, print_status, reporting, say
 from askless.errors import InvalidOption, JobFileError, OracleError
 from askless.job.job import Job
-from askless.job.opening import read_rows
+from askless.job.opening import configuration, read_rows
 from askless.oracles.protocol import Observer, Oracle, total_usage
 from askless.results.result import Result
-from askless.schema.options import check_labelling
-from askless.store.state import State
+from askless.schema.options import LABELS_WANTED
 from askless.tables import export, files
 from askless.tables.loading import load
 from askless.tables.table import Table
@@ -55,14 +54,14 @@ def label_file(
         options[name] = listed(options[name])
     options["classes"] = described(options["classes"], options.pop("describe", None))
     with reporting() as bars:
-        with bars.bar(f"Reading {file.name}"), closing(State(job)) as state:
-            check_labelling(options, state.options)
-            table = read_rows(file, state, options.get("encoding"), None)
+        with bars.bar(f"Reading {file.name}"):
+            table = read_rows(file, configuration(job), options.get("encoding"), None)
         if out is not None:
             export.check(table, out)
         if helper is not None:
             options |= {"helper": helper, "ignore": helper.prepare(table, options).get("ignore")}
-        _label(table, who, options | {"compare": is_comparing}, bars, as_json, job, out)
+        options = LABELS_WANTED | options | {"compare": is_comparing}
+        _label(table, who, options, bars, as_json, job, out)
 
 
 def label_digits(as_json: bool) -> None:

@@ -47,6 +47,10 @@ class Snapshot:
         assert self._learner is not None
         return self._learner.fit(self.evidence)
 
+    @property
+    def is_fitted(self) -> bool:
+        return "fit" in vars(self)
+
     def judge(self, rows: Ints) -> Belief:
         """The fit's belief, but labels that were delivered stay, and no class has lapsed."""
         belief, labels = self.fit.judge(rows), self.evidence.labels

@@ -82,8 +82,8 @@ class Goal(ABC):
         """Drops what was worked out under the classes' old numbers."""
         return self.open([])
 
-    def prepare(self, held: Collection[int]) -> None:  # noqa: B027
-        """May start on the next step in the background, as one question is handed out."""
+    def prepare(self, count: int, held: Collection[int]) -> None:  # noqa: B027
+        """May start on the next step in the background, as `count` questions are handed out."""
 
     def latest_fit(self) -> Fit:
         """The fit behind the last step, by which a helper's rows are chosen."""

@@ -65,10 +65,10 @@ def _options(old: State, given: dict[str, Any], columns: list[str]) -> dict[str,
     options = {name: getattr(saved, name) for name in KEPT}
     if given.get("oracle") != saved.oracle:
         del options["opinions"]
-    if not given.keys() & {"max_error", "min_recall", "budget", "certify"} and not given["measure"]:
-        options |= {"max_error": saved.max_error, "min_recall": saved.min_recall}
-    if given["measure"]:
+    if given.get("measure"):
         options |= {"positive": None, "opinions": None}
+    elif not given.keys() & {"max_error", "min_recall", "budget", "certify"}:
+        options |= {"max_error": saved.max_error, "min_recall": saved.min_recall}
     if saved.classes:
         names, described = [old.classes.labels[code] for code in old.offered()], old.descriptions()
         classes = {name: described.get(name) for name in names}

@@ -18,7 +18,6 @@ from askless.goals.protocol import Goal, Setting
 from askless.goals.registry import goal_for
 from askless.job import answering, reclassing, task
 from askless.job.ballot import identity_of
-from askless.job.helper import Helper
 from askless.job.opening import Opening
 from askless.job.reconcile import Request, check_positive
 from askless.learners.ensemble.supplied import name_of
@@ -148,13 +147,13 @@ class Job:
         text_model: str | os.PathLike[str] | None = None,
         image_model: str | os.PathLike[str] | None = None,
         scheduler: str | None = None,
-        pick: bool = False,
+        pick: bool | None = None,
         models: Iterable[str | int] | None = None,
         within: float | None = None,
         method: str | None = None,
         mistakes: int | None = None,
         zeta: float | None = None,
-        measure: bool = False,
+        measure: bool | None = None,
         margin: float | None = None,
         by: str | None = None,
         accuracy_of: str | Iterable[str] | None = None,
@@ -200,7 +199,11 @@ class Job:
         self._pool = self.goal.pool
         if self.options.helper is None and (helper_cost, helper_budget) != (None, None):
             log.warning("helper_cost and helper_budget do nothing, since no helper is named.")
-        self._helper = None if helper is None or read_only else Helper(helper, self, self.goal)
+        self._helper = None
+        if helper is not None and not read_only:
+            from askless.job.helper import Helper  # its models are slow to import
+
+            self._helper = Helper(helper, self, self.goal)
 
     def use_oracle(
         self, oracle: str, instructions: str | None = None, *, reuse: bool = True
@@ -261,8 +264,7 @@ class Job:
             state.record(*records, *(self.goal.examples(records) if self.path else []))
         if self._helper is not None:
             self._helper.collect()
-        if count == 1:
-            self.goal.prepare(held)
+        self.goal.prepare(count, held)
         return [self.question(number) for number in numbers]
 
     def question(self, id: int) -> Question:

@@ -15,10 +15,20 @@ from askless.job import reconcile
 from askless.job.inheriting import inherit
 from askless.schema import limits
 from askless.schema.options import Options, resolve
-from askless.schema.records import Record, Reread
+from askless.schema.records import Configured, Record, Reread
+from askless.store.journal import Journal
 from askless.store.state import State
 from askless.tables.loading import earlier_readings, load
 from askless.tables.table import Table
+
+
+def configuration(path: Path | None) -> State:
+    """A job's options and its source, without the time that it takes to replay its answers."""
+    state = State(None)
+    with closing(Journal(path)) as journal:
+        for record in journal.read(Configured):
+            state.apply(record)
+    return state
 
 
 def read_rows(data: Any, state: State, encoding: str | None, scheduler: str | None) -> Table:

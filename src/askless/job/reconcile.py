@@ -127,6 +127,7 @@ def _retried(state: State, budget: int | None) -> Iterator[Record]:
 
 
 def _imports(state: State, pool: Pool, options: Options, votes: Any) -> Iterator[Record]:
+    foreseen = predicted_classes(pool.table, options)
     if options.known is not None:
         is_pick = options.is_free_text
         labels = read_labels(pool.table, options.known, "known", options.classes, is_pick=is_pick)
@@ -136,9 +137,8 @@ def _imports(state: State, pool: Pool, options: Options, votes: Any) -> Iterator
             if (label := labels[position]) is not None and label != state.imported.get(row)
         }
         if changed:
-            _refuse_unlisted(state, pool, options, changed)
+            _refuse_unlisted(state, pool, options, changed, foreseen)
             yield Imported(np.array(list(changed)), list(changed.values()))
-    foreseen = predicted_classes(pool.table, options)
     codes = {state.classes.merged.get(code, code) for code in state.foreseen}
     listed = set(map(state.classes.find, state.options.classes or [])) - {None}
     if new := [label for label in foreseen if state.classes.find(label) not in codes | listed]:
@@ -149,10 +149,11 @@ def _imports(state: State, pool: Pool, options: Options, votes: Any) -> Iterator
             yield Voted(np.array(list(fresh.elements())))
 
 
-def _refuse_unlisted(state: State, pool: Pool, options: Options, known: dict[int, Label]) -> None:
+def _refuse_unlisted(
+    state: State, pool: Pool, options: Options, known: dict[int, Label], predicted: list[Label]
+) -> None:
     """Given labels are taken as true, so a word for "missing" must not pass for a class."""
     listed, on_offer = options.classes or [], set(state.offered())
-    predicted = predicted_classes(pool.table, options)
     for label, row in {label: row for row, label in reversed(known.items())}.items():
         if state.classes.find(label) in on_offer or any(same_class(label, c) for c in listed):
             continue

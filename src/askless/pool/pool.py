@@ -56,7 +56,7 @@ class Pool:
         #: Whether rows that the oracle is shown alike share an answer.
         self.reuse = False
         self._options = options
-        self._cache, self._reader = Cache(cache), Reader(table, scheduler)
+        self.cache, self._reader = Cache(cache), Reader(table, scheduler)
         self._hashes: dict[tuple[str, ...], Hashes] = {}
         self._is_checked = False
         self._inputs: Inputs | None = None
@@ -339,9 +339,9 @@ class Pool:
                 is_first = self._inputs is None
                 self._check_stored()
                 self._inputs = self._inputs or Inputs(
-                    self._reader, self.columns, self._options, self._cache
+                    self._reader, self.columns, self._options, self.cache
                 )
-                space = FeatureSpace(self._sampled(size), self.positions, self._inputs, self._cache)
+                space = FeatureSpace(self._sampled(size), self.positions, self._inputs, self.cache)
                 # The one before stays, as a fit on it may be in use while the next is made.
                 self._spaces = dict([*self._spaces.items()][-1:]) | {size: space}
                 if is_first:
@@ -360,4 +360,4 @@ class Pool:
         """Stops all work in the background. Rows can still be read."""
         self._reader.runner.close()
         self._stop_working()
-        self._cache.close()
+        self.cache.close()

@@ -167,7 +167,7 @@ def status(state: State, summary: Summary | None = None) -> Status:
     return Status(
         rows=len(state),
         questions=told,
-        open=len(state.open),
+        open=max(0, len(state.open) + min(0, state.unspent)),  # as far as the budget reaches
         given=int((state.sheet.origins == GIVEN).sum()),
         skipped=int((answers == SKIPPED).sum()),
         budget=options.budget,

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, fields, replace
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,9 +19,24 @@ METHODS = ("stacking", "race", "active-hedge", "hedge")
 FOR_PICKS = ("models", "within", "method", "mistakes", "zeta")
 FOR_MEASURING = ("margin", "by", "accuracy_of")
 LEARNING = ("predicted", "scores", "model", "helper")
-NOT_FOR_PICKS = (*TARGET, *LEARNING, *FOR_MEASURING, "positive", "assume")
-NOT_FOR_MEASURING = (*TARGET, *FOR_PICKS, "positive", "assume", "certify")
 DEFAULT_ERROR, MARGIN = 0.05, 0.03
+#: For `label`, which must not go on with another kind of job unless an option names it.
+LABELS_WANTED: dict[str, Any] = {"pick": False, "measure": False}
+
+
+class _Kind(NamedTuple):
+    noun: str
+    #: The options that call for this kind of job, and those that it refuses.
+    own: tuple[str, ...]
+    unfit: tuple[str, ...]
+
+
+OTHER_KINDS = {
+    "measure": _Kind(
+        "a measurement", FOR_MEASURING, (*TARGET, *FOR_PICKS, "positive", "assume", "certify")
+    ),
+    "pick": _Kind("a pick", FOR_PICKS, (*TARGET, *LEARNING, *FOR_MEASURING, "positive", "assume")),
+}
 
 
 @dataclass(frozen=True)
@@ -48,7 +63,7 @@ class Options:
     text_model: str | None = None
     image_model: str | None = None
     seed: int = 0
-    models: list[str] | None = None  # None unless the job is a pick
+    models: list[str] | None = None  # None unless the job is a pick; if empty, they are found
     within: float = 0.01
     method: str = "stacking"
     mistakes: int | None = None
@@ -109,8 +124,7 @@ def resolve(given: dict[str, Any], saved: Options | None, columns: list[str]) ->
         given = given | {"descriptions": [text or "" for text in classes.values()]}
     given = {name: _checked(name, value) for name, value in given.items() if value is not None}
     kept = asdict(saved) if saved else {}
-    _check_measuring(given, saved)
-    _check_kind(given, saved)
+    _settle_kind(given, saved)
     for name in ("seed", "id"):
         if saved and given.get(name, kept[name]) != kept[name]:
             raise InvalidOption(
@@ -155,58 +169,34 @@ def resolve(given: dict[str, Any], saved: Options | None, columns: list[str]) ->
     return options
 
 
-def check_labelling(given: dict[str, Any], saved: Options) -> None:
-    """For `label`, which must not go on with another kind of job unless an option names it."""
-    naming = {"measure": ("measure", *FOR_MEASURING), "pick": ("pick", *FOR_PICKS)}.get(saved.kind)
-    if naming and all(given.get(name) is None or given[name] is False for name in naming):
-        if given.get("measure") or given.get("pick"):
-            return  # `resolve` refuses it
+def _settle_kind(given: dict[str, Any], saved: Options | None) -> None:
+    """A job labels, picks or measures from first to last, and takes only that kind's options."""
+    flags = {kind: given.pop(kind, None) for kind in OTHER_KINDS}
+    named = [kind for kind in OTHER_KINDS if flags[kind] or given.keys() & OTHER_KINDS[kind].own]
+    began = saved and saved.kind
+    if began == "label" and named:
         raise InvalidOption(
-            f"This job file is a {saved.kind}, which certifies no labels. Go on with {saved.kind}; "
-            "or to label the rows, name another job file"
-            + (", with start_from to learn from this one." if saved.kind == "measure" else ".")
+            f"This job file labels rows, and cannot become {OTHER_KINDS[named[0]].noun}. Name "
+            "another job file; its answers can come along as known labels."
         )
-
-
-def _check_measuring(given: dict[str, Any], saved: Options | None) -> None:
-    """A job measures from first to last, or never."""
-    did_measure = saved is not None and saved.kind == "measure"
-    if not (given.pop("measure", False) or did_measure or given.keys() & FOR_MEASURING):
+    if (name := began or next(iter(named), "label")) == "label":
         return
-    if saved is not None and not did_measure:
+    kind = OTHER_KINDS[name]
+    if not named and all(flag is False for flag in flags.values()):
         raise InvalidOption(
-            "This job file does not measure, and cannot start to. Name another job file; "
-            "its answers can come along as known labels."
+            f"This job file is {kind.noun}, which certifies no labels. Go on with {name}; or to "
+            "label the rows, name another job file"
+            + (", with start_from to learn from this one." if name == "measure" else ".")
         )
-    unfit = [name for name in NOT_FOR_MEASURING if name in given]
-    if unfit := unfit + [name for name in ("pick", "compare", "votes") if given.get(name)]:
+    unfit = [option for option in kind.unfit if option in given]
+    unfit += [option for option in ("compare", "votes") if given.get(option)]
+    if unfit := unfit + [other for other in named if other != name]:
         raise InvalidOption(
-            f"{unfit[0]} does not apply to a job that measures, as this one does. Leave it out"
-            + (", or name another job file." if did_measure else ".")
+            f"{unfit[0]} does not apply to {kind.noun}, which this job is. Leave it out"
+            + (", or name another job file." if began else ".")
         )
-    if not did_measure:
-        given.setdefault("margin", MARGIN)
-
-
-def _check_kind(given: dict[str, Any], saved: Options | None) -> None:
-    """A job labels rows or picks a model, from first to last. No models means: find them."""
-    was_pick = saved is not None and saved.models is not None
-    if not (given.pop("pick", False) or was_pick or given.keys() & FOR_PICKS):
-        return
-    if saved is not None and not was_pick:
-        raise InvalidOption(
-            "This job file labels rows, and cannot become a pick. Name another job file; "
-            "its answers can come along as known labels."
-        )
-    unfit = [name for name in NOT_FOR_PICKS if name in given]
-    unfit += [name for name in ("compare", "votes") if given.get(name)]
-    if unfit:
-        raise InvalidOption(
-            f"{unfit[0]} does not apply to a pick, which this job is. Leave it out"
-            + (", or name another job file." if was_pick else ".")
-        )
-    if not was_pick:
-        given.setdefault("models", [])
+    if not began:
+        given.setdefault(*(("margin", MARGIN) if name == "measure" else ("models", [])))
 
 
 def _checked(name: str, value: Any) -> Any:

@@ -50,7 +50,8 @@ class Journal:
     def __len__(self) -> int:
         return self._length
 
-    def read(self) -> list[Record]:
+    def read(self, only: type | None = None) -> list[Record]:
+        """With `only`, just the records of that kind."""
         if self.path is None or not self.path.exists():
             return []
         with self._failing("opened") as db:
@@ -58,13 +59,13 @@ class Journal:
             rows = db.execute(query).fetchall() if self._format else []
         self._length = len(rows)
         try:
-            return [_decode(*row) for row in rows]
+            return [decode(*row) for row in rows if only is None or row[0] == only.__name__]
         except (KeyError, TypeError, ValueError, zipfile.BadZipFile, zlib.error) as error:
             raise JobFileError(f"{self.path} is damaged ({error}). Restore a copy.") from error
 
     def append(self, records: Sequence[Record]) -> None:
         """Writes all of the records or none. They are on disk when this returns."""
-        rows = [(n, *_encode(r)) for n, r in enumerate(records, start=self._length + 1)]
+        rows = [(n, *encode(r)) for n, r in enumerate(records, start=self._length + 1)]
         with self._failing("written") as db, db:
             self._migrate(db)
             db.executemany(
@@ -157,7 +158,7 @@ class Journal:
         return JobFileError(f"{self.path} is not an askless job file. It was left as it is.")
 
 
-def _encode(record: Record) -> tuple[str, str, bytes | None]:
+def encode(record: Record) -> tuple[str, str, bytes | None]:
     arrays: dict[str, Any] = {k: v for k, v in vars(record).items() if isinstance(v, np.ndarray)}
     fields = {name: value for name, value in vars(record).items() if name not in arrays}
     buffer = io.BytesIO()
@@ -166,7 +167,7 @@ def _encode(record: Record) -> tuple[str, str, bytes | None]:
     return type(record).__name__, json.dumps(fields, default=str), buffer.getvalue() or None
 
 
-def _decode(kind: str, fields: str, blob: bytes | None) -> Record:
+def decode(kind: str, fields: str, blob: bytes | None) -> Record:
     arrays = dict(np.load(io.BytesIO(blob), allow_pickle=False)) if blob else {}
     record: Record = KINDS[kind](**json.loads(fields), **arrays)
     return record

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Collection
+from dataclasses import asdict
 from functools import cached_property
 
 import numpy as np
@@ -10,16 +11,18 @@ from askless.base.arrays import Ints
 from askless.base.text import some
 from askless.forecast.snapshot import Snapshot
 from askless.goals.labelling.delivery import deliver
-from askless.goals.labelling.planner import next_step
-from askless.goals.labelling.prefetch import Prefetcher, ShapePrefetcher
+from askless.goals.labelling.kept_plan import KeptPlan
+from askless.goals.labelling.prefetch import Prefetcher, ShapePrefetcher, step_with_spares
 from askless.goals.labelling.summary import summary
 from askless.goals.labelling.warnings import warnings
 from askless.goals.protocol import Delivery, Goal, Setting
 from askless.goals.summary import Summary
+from askless.learners.ensemble import memos
 from askless.learners.protocol import Fit, Learner
 from askless.learners.registry import learner_for
 from askless.pool import examples
 from askless.pool.pool import Pool
+from askless.schema.options import EFFORT, TARGET
 from askless.schema.records import Configured, Kept, Posed, Proposed, Record, RowsAdded
 from askless.store.answers import ASKED, GIVEN
 
@@ -37,6 +40,8 @@ class Labelling(Goal):
         self._prefetcher: Prefetcher | None = None
         #: The last snapshot, and how many changes the answers and votes had then had.
         self._latest: tuple[Snapshot, int] | None = None
+        #: The snapshot by which classes were last listed as likely.
+        self._fitted: Snapshot | None = None
         self._is_refuted = self._has_warned = False
 
     @cached_property
@@ -49,16 +54,27 @@ class Labelling(Goal):
 
     def open(self, records: list[Record]) -> list[Record]:
         state, learner = self.state, self.learner
-        is_changed = any(isinstance(record, Configured | RowsAdded) for record in records)
-        if is_changed or self._model is not None:
+        if self._model is not None or any(map(self._changes_inputs, records)):
             learner.check()
         kind = ShapePrefetcher if self.options.assume else Prefetcher
-        self._prefetcher = kind(state, self.pool, learner)
+        # Nothing tells whether the user's own classifier is the one that made a plan.
+        keeps = self._cache is not None and isinstance(self._model, str | None)
+        kept = KeptPlan(self.pool.cache) if keeps else None
+        self._prefetcher = kind(state, self.pool, learner, kept)
         return records
+
+    def _changes_inputs(self, record: Record) -> bool:
+        """Another target or budget leaves the learner with what it could read before."""
+        if not isinstance(record, Configured):
+            return isinstance(record, RowsAdded)
+        before = asdict(self.state.options)
+        changed = {name for name, value in record.options.items() if value != before[name]}
+        return not changed <= {*TARGET, *EFFORT, "confidence"}
 
     def reclass(self) -> list[Record]:
         if self._prefetcher is not None:
             self._prefetcher.close()
+        self._fitted = None
         if self.options.predicted:  # that learner has numbered the predictions
             del self.learner
         return self.open([])
@@ -84,26 +100,26 @@ class Labelling(Goal):
         return self._latest[0]
 
     def step(self, count: int, *, is_shared: bool) -> list[Record]:
-        """Whoever takes one question at a time should not wait for it, so those are made ahead."""
+        """Whoever takes few questions at a time should not wait, so those are made ahead."""
         if not self._has_warned:
             for warning in warnings(self.state):
                 self._has_warned = True
                 log.warning("%s", warning)
         is_open = bool(self.state.open)
-        is_single = is_shared if is_open else count == 1
-        if self._prefetcher is not None and is_single and (plan := self._prefetcher.take()):
+        prefetcher = self._prefetcher if is_shared or not is_open else None
+        if prefetcher is not None and (plan := prefetcher.take(1 if is_open else count)):
             self._latest = plan.snapshot, -1
             self.report_contradiction(plan.snapshot)
             return plan.records
         if is_open:
             return []
-        records = next_step(self.state, self.pool, self.snapshot(), count)
+        records = step_with_spares(self.state, self.pool, self.snapshot(), count)
         self.report_contradiction(self.snapshot())
         return records
 
-    def prepare(self, held: Collection[int]) -> None:
+    def prepare(self, count: int, held: Collection[int]) -> None:
         if self._prefetcher is not None:
-            self._prefetcher.prepare(self.state.open, held)
+            self._prefetcher.prepare(count, held)
 
     def report_contradiction(self, snapshot: Snapshot) -> None:
         if self._is_refuted or not self.options.assume or not snapshot.fit.conflict:
@@ -125,13 +141,31 @@ class Labelling(Goal):
         return deliver(self.view(), self.snapshot(), self.pool, self.summary())
 
     def likely(self, row: int, count: int) -> Ints:
-        return self.latest_fit().likely(row, count)  # one batch old will do
+        """An older fit will do, or the memo that came with the question, rather than a wait."""
+        latest = self._latest[0] if self._latest else self.snapshot()
+        if latest.is_fitted or self._prefetcher is None or len(self.state.offered()) <= count:
+            self._fitted = latest
+        else:
+            self._prefetcher.fit_soon(latest)
+            if self._fitted is None and len(noted := self._contenders(row)):
+                return noted[:count]
+        return (self._fitted or latest).fit.likely(row, count)
+
+    def _contenders(self, row: int) -> Ints:
+        """The likeliest classes when the row was posed, if its memo has them."""
+        for posed in reversed(self.state.posed):
+            if posed.memos.shape[1] and row in posed.rows:
+                codes = memos.recall(posed.memos[posed.rows == row])[0][0]
+                current = self.state.classes.current(codes[codes >= 0]).tolist()
+                live = self.state.live()
+                return np.array([code for code in dict.fromkeys(current) if code in live], int)
+        return np.zeros(0, int)
 
     def latest_fit(self) -> Fit:
         return (self._latest[0] if self._latest else self.snapshot()).fit
 
     def close(self) -> None:
+        if self._prefetcher is not None:  # first, as a plan may yet write to the cache
+            self._prefetcher.close()
         super().close()
         self._training.close()
-        if self._prefetcher is not None:
-            self._prefetcher.close()

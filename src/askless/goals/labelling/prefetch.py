@@ -4,23 +4,38 @@ A plan never reads the answers to the job's last few questions, whether they are
 the same plan when it is made early, late or after a restart, and timing changes no question.
 """
 
-from collections.abc import Collection, Iterator, Sequence
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from collections.abc import Callable, Collection
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
+from functools import partial
 from threading import Event
-from typing import Any
+from typing import TypeVar
 
-from askless.base.progress import tracker
+from askless.base.progress import cancelling
 from askless.certify.claims import is_outgrown
 from askless.forecast.snapshot import Snapshot
+from askless.goals.labelling.kept_plan import KeptPlan, fingerprint
 from askless.goals.labelling.planner import next_step
 from askless.learners.protocol import Learner
 from askless.pool.pool import Pool
 from askless.schema.records import Proposed, Record
 from askless.store.state import State
 
+T = TypeVar("T")
+
 # A refit takes longer as answers grow, and a step of the audit reads many rows of a large pool.
 ANSWERS_PER_LAG, LAG_WHEN_LARGE, LONGEST_LAG = 80, 4, 8
+#: The questions that a long job without an audit poses beyond its budget. They are handed out only
+#: if the budget is raised, and then cover the first refit.
+SPARES = 2 * LONGEST_LAG
+
+
+def step_with_spares(state: State, pool: Pool, snapshot: Snapshot, wanted: int) -> list[Record]:
+    options, budget = state.options, state.options.budget or 0
+    is_long = budget >= SPARES * ANSWERS_PER_LAG
+    if is_long and not options.certify and not options.assume and state.unspent > 0:
+        state = state.under(budget=budget + SPARES)
+    return next_step(state, pool, snapshot, wanted)
 
 
 @dataclass(frozen=True)
@@ -38,52 +53,92 @@ class _Draft:
     unread: set[tuple[int, ...]]
     questions: int
     changes: int
+    lag: int
 
 
 class Prefetcher:
-    def __init__(self, state: State, pool: Pool, learner: Learner) -> None:
-        self._state, self._pool, self._learner = state, pool, learner
+    """`count` is how many questions the caller takes at a time."""
+
+    def __init__(self, state: State, pool: Pool, learner: Learner, kept: KeptPlan | None) -> None:
+        self._state, self._pool, self._learner, self._kept = state, pool, learner, kept
         self._worker = ThreadPoolExecutor(1, "askless-planner")
         self._draft: _Draft | None = None
+        self._fitting: Event | None = None
 
-    def prepare(self, waiting: list[int], held: Collection[int]) -> None:
+    def prepare(self, count: int, held: Collection[int]) -> None:
         """Starts on the next plan once few of the open questions are left to hand out."""
+        state, last = self._state, self._last(count)
+        if not last or not (waiting := state.open) or state.room <= 0:
+            return
         left = [number for number in waiting if number not in held]
-        last = self._last()
         is_near = len(left) <= len(last) if held else all(number in last for number in left)
-        if waiting and is_near and not self._stands() and not is_outgrown(self._state):
+        if (draft := self._standing(count)) is not None:
+            # So that a long job which stops at the end of this batch has its next plan on disk.
+            has_had_time = len(state.changed) - draft.changes >= max(LONGEST_LAG, draft.lag / 2)
+            if self._kept and has_had_time and len(waiting) <= count:
+                wait([draft.plan])
+        elif is_near and not is_outgrown(state):
             self._drop()
-            sheet, unread, stop = self._state.sheet, {*last, *waiting}, Event()
+            sheet, unread, stop = state.sheet, {*last, *waiting}, Event()
             self._draft = _Draft(
-                self._worker.submit(self._plan_until, stop, self._state.without(unread)),
+                self._start(partial(self._plan, state.without(unread)), stop),
                 stop,
                 {sheet.questions[number - 1] for number in unread},
                 len(sheet.questions),
-                len(self._state.changed),
+                len(state.changed),
+                len(last),
             )
 
-    def take(self) -> Plan | None:
+    def take(self, count: int) -> Plan | None:
         """None if the unread answers must decide what comes next."""
-        state = self._state
-        if is_outgrown(state):
-            return None
+        state, last = self._state, self._last(count)
         try:
-            if self._draft is not None and self._stands():
-                plan = self._draft.plan.result()
+            if is_outgrown(state) or (count > 1 and not last):
+                return None
+            if (draft := self._standing(count)) is not None:
+                plan = draft.plan.result()
             else:
                 self._drop()
-                plan = self._plan(state.without({*self._last(), *state.open}))
+                plan = self._plan(state.without({*last, *state.open}))
         finally:
             self._drop()
         return plan if plan.records else None
+
+    def fit_soon(self, snapshot: Snapshot) -> None:
+        """Fits it in the background, unless a plan or another fit is under way."""
+        if self._draft is None and self._fitting is None:
+            self._fitting = Event()
+            self._start(lambda: snapshot.fit, self._fitting)
 
     def close(self) -> None:
         self._drop()
         self._worker.shutdown()
 
-    def _last(self) -> range:
-        asked = len(self._state.sheet.questions)
-        return range(max(0, asked - self._lag(self._state)) + 1, asked + 1)
+    def _start(self, work: Callable[[], T], stop: Event) -> Future[T]:
+        def until_stopped() -> T:
+            cancelling.set(stop)
+            return work()
+
+        return self._worker.submit(until_stopped)
+
+    def _last(self, count: int) -> range:
+        """The questions whose answers the next plan does not read.
+
+        A long job's batches are so large that it can spare the last two handfuls of any caller.
+        """
+        state, asked = self._state, len(self._state.sheet.questions)
+        lag = 2 * max(count, LONGEST_LAG)
+        if asked < lag * ANSWERS_PER_LAG or not self._is_learning():
+            lag = self._lag(state) if count == 1 else 0
+        return range(max(0, asked - lag) + 1, asked + 1)
+
+    def _is_learning(self) -> bool:
+        return self._is_in_batch() and self._state.posed[-1].reason != "audit"
+
+    def _is_in_batch(self) -> bool:
+        """Whether the last question came in a batch."""
+        state = self._state
+        return bool(state.posed) and state.sheet.questions[-1][0] in state.posed[-1].rows
 
     def _lag(self, state: State) -> int:
         asked = len(state.sheet.questions)
@@ -92,52 +147,53 @@ class Prefetcher:
             lag = LONGEST_LAG if state.claims else max(lag, LAG_WHEN_LARGE)
         return min(lag, LONGEST_LAG)
 
-    def _stands(self) -> bool:
+    def _standing(self, count: int) -> _Draft | None:
         draft, state = self._draft, self._state
-        return (
+        stands = (
             draft is not None
             and draft.questions == len(state.sheet.questions)
+            and draft.lag == len(self._last(count))
             and draft.unread.issuperset(state.changed[draft.changes :])
         )
+        return draft if stands else None
 
     def _drop(self) -> None:
         if self._draft is not None:
             self._draft.stop.set()
             self._draft.plan.cancel()
-        self._draft = None
-
-    def _plan_until(self, stop: Event, state: State) -> Plan:
-        def unless_stopped(steps: Sequence[Any], _: str) -> Iterator[Any]:
-            for step in steps:
-                if stop.is_set():
-                    raise CancelledError
-                yield step
-
-        tracker.set(unless_stopped)
-        return self._plan(state)
+        if self._fitting is not None:
+            self._fitting.set()
+        self._draft = self._fitting = None
 
     def _plan(self, state: State) -> Plan:
-        """Steps on until there are enough questions to answer while the next plan is made."""
-        snapshot, before = Snapshot(state, self._learner), len(state.sheet.questions)
-        records: list[Record] = []
+        snapshot = Snapshot(state, self._learner)
+        if self._kept is None:
+            return Plan(self._steps(state, snapshot), snapshot)
+        if (records := self._kept.read(made_on := fingerprint(state))) is None:
+            self._kept.write(made_on, records := self._steps(state, snapshot))
+        return Plan(records, snapshot)
+
+    def _steps(self, state: State, snapshot: Snapshot) -> list[Record]:
+        """Until there are enough questions to answer while the next plan is made."""
+        before, records = len(state.sheet.questions), list[Record]()
         while len(state.sheet.questions) < before + self._lag(state):
-            if not (step := next_step(state, self._pool, snapshot, 1)):
+            if not (step := step_with_spares(state, self._pool, snapshot, 1)):
                 break
             for record in step:
                 state.apply(record)
             records += step
-        return Plan(records, snapshot)
+        return records
 
 
 class ShapePrefetcher(Prefetcher):
     """Plans only a large pool's batches ahead. A shape's own questions need the last answer."""
 
-    def prepare(self, waiting: list[int], held: Collection[int]) -> None:
+    def prepare(self, count: int, held: Collection[int]) -> None:
         if self._is_worthwhile():
-            super().prepare(waiting, held)
+            super().prepare(count, held)
 
-    def take(self) -> Plan | None:
-        plan = super().take() if self._is_worthwhile() else None
+    def take(self, count: int) -> Plan | None:
+        plan = super().take(count) if self._is_worthwhile() else None
         if plan is None or plan.snapshot.fit.theory is None:
             return plan
         # One unread surprise may refute the shape, and a ladder made for it would then be costly.
@@ -149,8 +205,4 @@ class ShapePrefetcher(Prefetcher):
         return None if is_surprised or any(isinstance(r, Proposed) for r in plan.records) else plan
 
     def _is_worthwhile(self) -> bool:
-        """Whether the last question came in a batch, on a large pool."""
-        state = self._state
-        if not state.posed or self._pool.sample_size(0) >= len(state):
-            return False
-        return state.sheet.questions[-1][0] in state.posed[-1].rows
+        return self._pool.sample_size(0) < len(self._state) and self._is_in_batch()

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable
-from contextlib import closing
 from dataclasses import replace
 from numbers import Real
 from pathlib import Path
@@ -13,7 +12,7 @@ import polars as pl
 from askless.api import rescue
 from askless.errors import InvalidData, InvalidOption
 from askless.goals.pilot import Pilot
-from askless.job.opening import read_rows
+from askless.job.opening import configuration, read_rows
 from askless.lab.diagnosis.pilot import open_pilot
 from askless.lab.diagnosis.plot import FORMATS, draw
 from askless.lab.diagnosis.report import Diagnosis
@@ -21,7 +20,6 @@ from askless.lab.diagnosis.simulation import SECONDS, Progress, simulate
 from askless.lab.diagnosis.verdict import examine
 from askless.oracles.column import ColumnOracle
 from askless.oracles.protocol import AnyOracle, Oracle, as_oracle, run
-from askless.store.state import State
 from askless.tables.cells import column_of
 from askless.tables.files import check_destination
 from askless.tables.table import Table
@@ -60,8 +58,8 @@ def diagnose(
             "Give true labels as truth."
         )
     plot = checked_plot(out, seconds, has_truth=truth is not None)
-    with closing(State(None if path is None else Path(path))) as state:
-        table = read_rows(data, state, options.get("encoding"), None)
+    saved = configuration(None if path is None else Path(path))
+    table = read_rows(data, saved, options.get("encoding"), None)
     true = None if truth is None else _truth(table, truth, options)
     if isinstance(truth, str):
         ignore = options.get("ignore") or []

@@ -107,7 +107,7 @@ class _Rerun(Labelling):
         if options.predicted:  # the learner has read the predictions in the pilot's numbering
             self.state.classes = deepcopy(pilot.state.classes)
 
-    def prepare(self, held: Collection[int]) -> None:
+    def prepare(self, count: int, held: Collection[int]) -> None:
         """The same plans are made when they are due, so that no measurement runs beside one."""
 
     def close(self) -> None:
