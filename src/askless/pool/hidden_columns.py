@@ -48,12 +48,20 @@ def giveaways(sample: Table, columns: Sequence[str], models: Sequence[str]) -> l
     return [name for name in columns if name in owned]
 
 
+def is_named_like_labels(name: str) -> bool:
+    """A nested field, such as `meta.label`, goes by its own name."""
+    return bool(TRUTH_NAME.fullmatch(name.rpartition(".")[2]))
+
+
 def label_columns(table: Table, columns: Sequence[str]) -> list[str]:
     """Those that are named like labels and repeat as classes do. A `y` beside an `x` is a place.
 
     >>> cells = {"label": ["a", "b"] * 30, "target": list(map(hex, range(60))), "y": [0.5] * 60}
     >>> label_columns(Table("rows", pl.DataFrame(cells)), list(cells))
     ['label']
+    >>> cells = dict.fromkeys(["meta.label", "box.x", "box.y", "y"], [0, 1] * 30)
+    >>> label_columns(Table("rows", pl.DataFrame(cells)), list(cells))
+    ['meta.label', 'y']
     """
 
     def holds_classes(cells: pl.Series) -> bool:
@@ -65,8 +73,8 @@ def label_columns(table: Table, columns: Sequence[str]) -> list[str]:
         return not is_measure and cells.drop_nulls().n_unique() <= max(few, cells.count() / 2)
 
     names = {name.lower() for name in table.frame.columns}
-    named = [name for name in columns if TRUTH_NAME.fullmatch(name)]
-    named = [name for name in named if name.lower() != "y" or "x" not in names]
+    places = {f"{name[:-1]}y" for name in names if name.rpartition(".")[2] == "x"}
+    named = [name for name in columns if is_named_like_labels(name) and name.lower() not in places]
     if not named:
         return []
     sample = table.part(np.arange(min(len(table), FIRST_ROWS)), named).frame

@@ -16,7 +16,7 @@ from xxhash import xxh3_128
 from askless.base.arrays import Hashes, Ints, blocks
 from askless.base.text import counted, some
 from askless.errors import InvalidData, InvalidOption
-from askless.pool.hidden_columns import TRUTH_NAME, announce
+from askless.pool.hidden_columns import announce, is_named_like_labels
 from askless.pool.pool import APART, Pool
 from askless.pool.predictions import SCORE_NAME, Coded, find_models, unify
 from askless.schema import limits
@@ -59,7 +59,7 @@ def _with_models(table: Table, options: Options, *, is_array: bool) -> Options:
         if strays := [name[1:] for name in names if name not in every]:
             raise InvalidOption(f"models names {strays[0]}, but the columns are 0 to {width - 1}.")
     elif not names:
-        free = [name for name in _unclaimed(table, options) if not TRUTH_NAME.fullmatch(name)]
+        free = [name for name in _unclaimed(table, options) if not is_named_like_labels(name)]
         free = [name for name in free if name not in (options.features or [])]
         names = find_models(table, free, [], options.classes or [])
         if not names:
