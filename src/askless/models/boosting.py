@@ -7,9 +7,8 @@ level is one matrix product, so a fit takes a fraction of the time of scikit-lea
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import softmax
 
-from askless.base.arrays import Floats, Ints, Mask
+from askless.base.arrays import Floats, Ints, Mask, class_shares
 
 # Deep enough for rules that join four conditions; few and large steps keep a refit quick.
 ROUNDS, DEPTH, LEARNING_RATE, LEAF_PENALTY = 50, 4, 0.35, 2.0
@@ -17,6 +16,7 @@ ROUNDS, DEPTH, LEARNING_RATE, LEAF_PENALTY = 50, 4, 0.35, 2.0
 THRESHOLDS = 24
 # Each tree chooses among this share of all splits, which decorrelates them, but at most so many.
 SPLIT_SHARE, MOST_SPLITS = 0.5, 120
+_MEMBERSHIP = np.eye(2**DEPTH, dtype=np.float32)
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class BoostedTrees:
         odds = np.tile(self.start, (len(rows), 1))
         for leaves, at in zip(self.leaves, reached, strict=True):
             odds += leaves.take(at, axis=0)
-        return np.asarray(softmax(odds, axis=1))
+        return np.asarray(class_shares(np.ascontiguousarray(odds.T)).T)
 
 
 def fit_boosted(rows: Floats, targets: Floats, rng: np.random.Generator) -> BoostedTrees:
@@ -52,18 +52,19 @@ def fit_boosted(rows: Floats, targets: Floats, rng: np.random.Generator) -> Boos
     sides = rows.T[columns] > thresholds[:, None]
     tried = min(MOST_SPLITS, max(DEPTH, int(SPLIT_SHARE * len(sides))))
     start = np.log(targets.mean(axis=0))
-    odds, classes = np.tile(start, (len(rows), 1)), targets.shape[1]
+    by_class, classes = np.ascontiguousarray(targets.T, np.float32), targets.shape[1]
+    odds = np.tile(start[:, None], len(rows)).astype(np.float32)
     chosen = np.empty((ROUNDS, DEPTH), np.int64)
     leaves = np.empty((ROUNDS, 2**DEPTH, classes), np.float32)
     for tree in range(ROUNDS):
-        chances = softmax(odds, axis=1)
-        derivatives = np.hstack([targets - chances, chances * (1 - chances)], dtype=np.float32)
+        chances = class_shares(odds)
+        derivatives = np.concatenate([by_class - chances, chances * (1 - chances)])
         some = rng.permutation(len(sides))[:tried]
         best, reached = _grown(sides[some], derivatives)
-        sums = np.eye(2**DEPTH, dtype=np.float32)[reached].T @ derivatives
+        sums = _MEMBERSHIP[reached].T @ derivatives.T
         leaves[tree] = LEARNING_RATE * sums[:, :classes] / (sums[:, classes:] + LEAF_PENALTY)
         chosen[tree] = some[best]
-        odds += leaves[tree, reached]
+        odds += leaves[tree].T.take(reached, axis=1)
     return BoostedTrees(start, columns[chosen], thresholds[chosen], leaves)
 
 
@@ -80,16 +81,20 @@ def _splits(rows: Floats) -> tuple[Ints, Floats]:
 
 
 def _grown(sides: Mask, derivatives: Floats) -> tuple[list[int], Ints]:
-    """The best split for each level in turn, and the leaf that each row reaches."""
-    count, width = derivatives.shape
-    above, each = sides.astype(np.float32), np.arange(count)
+    """The best split for each level in turn, and the leaf that each row reaches.
+
+    `derivatives` has a line for the slope of each class, and then one for its curvature.
+    """
+    classes, count = len(derivatives) // 2, derivatives.shape[1]
+    above = np.ones((len(sides) + 1, count), np.float32)  # the last line gives each node's sums
+    above[:-1] = sides
     best, reached = [], np.zeros(count, np.int64)
     for level in range(DEPTH):
-        by_node = np.zeros((count, 2**level, width), np.float32)
-        by_node[each, reached] = derivatives
-        right = (above @ by_node.reshape(count, -1)).reshape(len(sides), -1, width)
-        both = np.hstack([right, by_node.sum(axis=0) - right])
-        slopes, curvatures = both[..., : width // 2], both[..., width // 2 :]
-        best.append(int((slopes**2 / (curvatures + LEAF_PENALTY)).sum(axis=(1, 2)).argmax()))
+        by_node = derivatives[:, None] * _MEMBERSHIP[: 2**level].take(reached, axis=1)
+        right = by_node.reshape(-1, count) @ above.T
+        left, half = right[:, -1:] - right, classes << level
+        gains = right[:half] ** 2 / (right[half:] + LEAF_PENALTY)
+        gains += left[:half] ** 2 / (left[half:] + LEAF_PENALTY)
+        best.append(int(gains.sum(axis=0)[:-1].argmax()))
         reached = 2 * reached + sides[best[-1]]
     return best, reached

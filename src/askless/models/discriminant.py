@@ -7,9 +7,8 @@ answers. Elsewhere it is poor alone, but errs differently from the other models.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import softmax
 
-from askless.base.arrays import Floats
+from askless.base.arrays import Floats, class_shares
 
 AXES = 32  # the leading principal axes; a covariance in more would be mostly noise
 EM_STEPS, ANSWER_WEIGHT = 8, 3  # an answered row counts for so many unlabelled ones
@@ -32,7 +31,7 @@ class Discriminant:
 
     def posterior(self, points: Floats) -> Floats:
         gaps = points @ self.whitening - self.means[:, None]
-        return np.asarray(softmax(self.offsets - np.vecdot(gaps, gaps).T / 2, axis=1))
+        return class_shares(self.offsets[:, None] - np.einsum("cij,cij->ci", gaps, gaps) / 2).T
 
 
 def whitened_axes(sample: Floats) -> Floats:

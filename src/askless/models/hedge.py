@@ -1,7 +1,9 @@
 """Hedge: exponential weights over experts."""
 
+from functools import cache
+
 import numpy as np
-from scipy.special import log_softmax, softmax
+from scipy.special import softmax
 
 from askless.base.arrays import Floats, Ints, blocks
 
@@ -77,14 +79,21 @@ def blend(scores: Floats, truth: Ints, relevance: Floats, prior: Floats) -> Floa
     own sharpness, so Hedge can do better than the best single model. Under the log loss, a rate of
     1 is the best one.
     """
+    experts, losses = _blends(tuple(prior.tolist())), np.zeros(BLENDS)
+    for block in blocks(len(truth), 128):
+        odds = scores[block] @ experts.T
+        odds -= odds.max(axis=1, keepdims=True)
+        true = odds[np.arange(len(odds)), truth[block]]
+        losses += relevance[block] @ (np.log(np.exp(odds, out=odds).sum(axis=1)) - true)
+    weights = hedge(losses, 1) @ experts
+    return np.asarray(weights / weights.sum(), dtype=np.float32)
+
+
+@cache
+def _blends(prior: tuple[float, ...]) -> Floats:
     rng = np.random.default_rng(0)
     low, high = np.log(SHARPNESS_RANGE)
     sharpness = np.exp(rng.uniform(low, high, (BLENDS, 1)))
-    shares = [rng.dirichlet(each * prior, BLENDS // len(CONCENTRATIONS)) for each in CONCENTRATIONS]
-    experts = (np.vstack(shares) * sharpness).astype(np.float32)
-    losses = np.zeros(BLENDS)
-    for block in blocks(len(truth), 1024):
-        chances = log_softmax(scores[block] @ experts.T, axis=1)
-        losses -= relevance[block] @ chances[np.arange(len(chances)), truth[block]]
-    weights = hedge(losses, 1) @ experts
-    return np.asarray(weights / weights.sum(), dtype=np.float32)
+    count = BLENDS // len(CONCENTRATIONS)
+    shares = [rng.dirichlet(each * np.array(prior), count) for each in CONCENTRATIONS]
+    return np.asarray(np.vstack(shares) * sharpness, np.float32)

@@ -8,10 +8,10 @@ import numpy as np
 from askless.base.arrays import Floats, Ints
 from askless.models.boosting import fit_boosted
 from askless.models.discriminant import fit_discriminant, whitened_axes
+from askless.models.forest import fit_forest
 from askless.models.hedge import LEAST_CHANCE, SHARPNESS
 from askless.models.network import fit_network
 
-TREES = 50  # more are no better in a blend
 # Beyond so many classes the linear and boosted models are weak and slow; beyond the second
 # number, each class has too few rows for a covariance.
 FEW_CLASSES, SOME_CLASSES = 8, 32
@@ -68,15 +68,13 @@ class TableModels:
 
         `guesses` are another model's class probabilities for the pool's first `UNLABELLED` rows.
         """
-        # Imported late, since a saved model needs neither and would take seconds longer to load.
-        from sklearn.ensemble import ExtraTreesClassifier
+        # Imported late, since a saved model does not need it and would take longer to load.
         from sklearn.linear_model import LogisticRegression
 
         classes, rng = labels.max() + 1, np.random.default_rng(self._seed)
         targets = np.eye(classes, dtype=np.float32)[labels]
-        forest = _fit(ExtraTreesClassifier(TREES, random_state=self._seed), columns, labels)
         models = {
-            "trees": ColumnModel(forest, is_forest=True),
+            "trees": ColumnModel(fit_forest(columns, targets, self._seed), is_forest=True),
             "network": ColumnModel(fit_network(columns, targets, self._sample, rng)),
         }
         if classes <= SOME_CLASSES:
@@ -85,14 +83,8 @@ class TableModels:
         if classes <= FEW_CLASSES:
             models["boosted"] = ColumnModel(fit_boosted(columns, targets, rng))
             linear = LogisticRegression(C=LINEAR_C, tol=1e-3, max_iter=2000)
-            models["linear"] = ColumnModel(_fit(linear, columns, labels))
+            models["linear"] = ColumnModel(linear.fit(columns, labels))
             additive = LogisticRegression(tol=1e-3, max_iter=2000)
-            additive = _fit(additive, self._steps(columns), labels)
+            additive = additive.fit(self._steps(columns), labels)
             models["additive"] = ColumnModel(additive, steps=self._steps)
         return models
-
-
-def _fit(model: Any, columns: Floats, labels: Ints) -> Any:
-    # scikit-learn warns if most labels differ, as they do early on. A forest does not mind copies.
-    copies = 2 if 2 * (labels.max() + 1) > len(labels) > 20 else 1
-    return model.fit(np.repeat(columns, copies, axis=0), np.repeat(labels, copies))

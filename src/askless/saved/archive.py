@@ -19,6 +19,7 @@ import numpy as np
 from scipy import sparse
 
 from askless.errors import ModelError
+from askless.models.forest import Forest
 from askless.saved import estimators
 
 FORMAT = 1
@@ -122,6 +123,8 @@ class _Writer:
         if sparse.issparse(value):
             rows = value.tocsr()
             return {"csr": self.encoded([rows.data, rows.indices, rows.indptr, rows.shape])}
+        if isinstance(value, Forest):
+            return self._entry(estimators.ForestArrays.of(value.trees))
         if hasattr(value, "__sklearn_tags__") and not _is_home(type(value).__module__):
             if (arrays := estimators.as_arrays(value)) is not None:
                 return self._entry(arrays)

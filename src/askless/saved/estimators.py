@@ -48,7 +48,8 @@ class TreeArrays:
         is_leaf = tree.feature < 0
         children[is_leaf, 0] = np.arange(is_leaf.sum())
         column = tree.feature.clip(-1).astype(np.int32)
-        return cls(column, tree.threshold.copy(), children, tree.value[is_leaf, 0])
+        values = tree.value[is_leaf].reshape(is_leaf.sum(), -1)
+        return cls(column, tree.threshold.copy(), children, values)
 
     def __call__(self, rows: Floats) -> Floats:
         nodes, going = np.zeros(len(rows), np.int32), np.arange(len(rows))
@@ -64,6 +65,10 @@ class TreeArrays:
 @dataclass(frozen=True)
 class ForestArrays:
     trees: list[TreeArrays]
+
+    @classmethod
+    def of(cls, trees: list[Any]) -> "ForestArrays":
+        return cls([TreeArrays.of(tree) for tree in trees])
 
     def predict_proba(self, rows: Floats) -> Floats:
         rows = rows.astype(np.float32)  # as scikit-learn compares them
@@ -86,7 +91,7 @@ def as_arrays(classifier: Any) -> ForestArrays | LinearArrays | None:
 
     arrays: ForestArrays | LinearArrays
     if type(classifier) in (ensemble.ExtraTreesClassifier, ensemble.RandomForestClassifier):
-        arrays = ForestArrays([TreeArrays.of(each.tree_) for each in classifier.estimators_])
+        arrays = ForestArrays.of([each.tree_ for each in classifier.estimators_])
     elif type(classifier) is linear_model.LogisticRegression:
         arrays = LinearArrays(classifier.coef_, classifier.intercept_)
     else:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial, wraps
+from functools import wraps
 from threading import Lock
 from typing import ParamSpec, TypeVar
 
@@ -50,10 +50,6 @@ def numerical(method: Callable[P, T]) -> Callable[P, T]:
             ) from error
 
     return guarded
-
-
-def _known(scores: Floats, _: Anchored) -> Floats:
-    return scores
 
 
 class Ensemble:
@@ -133,9 +129,9 @@ class EnsembleFit:
         """The first nodes are a fair sample of the pool."""
         graph, evidence, blend = self._graph, self._evidence, self._blend
         nodes = graph.first(temperature.SAMPLE)
-        scores = {name: member(nodes) for name, member in blend.members.items()}
-        scored: dict[str, Member] = {name: partial(_known, each) for name, each in scores.items()}
-        labels, doubt = replace(blend, members=scored).predict(nodes)[:2]
+        scored = blend.evaluated(nodes)
+        scores = {name: member(nodes) for name, member in scored.members.items()}
+        labels, doubt = scored.predict(nodes)[:2]
         votes = self._classes[np.array([each.argmax(axis=1) for each in scores.values()])]
         dissent = np.array([blend.weights[name] for name in scores]) @ (votes != labels)
         free = ~np.isin(np.arange(len(labels)), graph.node_of[evidence.rows])
@@ -226,6 +222,5 @@ class EnsembleFit:
     def memos(self, rows: Ints) -> Floats:
         """To keep with questions about these rows. It takes answers of two classes."""
         anchored = self._graph.anchor(rows)
-        return memos.write(
-            self._classes, self._blend.log_odds(anchored), self._blend.scores(anchored)
-        )
+        scored = self._blend.evaluated(anchored)
+        return memos.write(self._classes, scored.log_odds(anchored), scored.scores(anchored))

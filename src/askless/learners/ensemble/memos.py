@@ -82,7 +82,8 @@ def _forecasts(names: list[str], evidence: Evidence) -> tuple[Floats, Ints, Floa
     scores[contenders == UNKNOWN] = -100
     useful = hits.any(axis=1) & ~np.isnan(scores).any(axis=(1, 2))
     relevance = np.minimum(1, seen[useful] / len(evidence.rows))
-    return scores[useful], hits[useful].argmax(axis=1), relevance
+    most = max(2, int((contenders != UNKNOWN).sum(axis=1).max(initial=0)))
+    return scores[useful, :most], hits[useful].argmax(axis=1), relevance
 
 
 def _widened(memos: Floats) -> Floats:

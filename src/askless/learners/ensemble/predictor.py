@@ -1,6 +1,7 @@
 """The fitted models as one classifier. Nothing here holds the pool, so it can be sent or saved."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy.special import expit, log_softmax
@@ -34,6 +35,11 @@ class Blend:
     boundary: Boundary | None
     lead: float
     slope: float = 1.0  # the inverse temperature of its doubts
+
+    def evaluated(self, rows: Anchored) -> "Blend":
+        """The same blend for these rows alone, whose members need not score them again."""
+        known: dict[str, Member] = {n: partial(_known, m(rows)) for n, m in self.members.items()}
+        return replace(self, members=known)
 
     def log_odds(self, rows: Anchored) -> Floats:
         return self._led(rows, self._blended(rows))
@@ -75,6 +81,10 @@ class Blend:
         if not np.isfinite(odds).all():
             raise ArithmeticError("its scores are not finite")
         return odds
+
+
+def _known(scores: Floats, _: Anchored) -> Floats:
+    return scores
 
 
 @dataclass(frozen=True)
