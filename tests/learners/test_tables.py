@@ -49,7 +49,8 @@ def test_the_networks_gradient_is_that_of_its_loss():
         decay = network.WEIGHT_DECAY * flat @ flat / 2
         return lasso + decay - (targets * log_softmax(odds, axis=1)).sum()
 
-    gradient = network._gradients([hidden, output, bias], inputs, targets, 1)[0]
+    gradient, *others = map(np.empty_like, (hidden, output, bias))
+    network._differentiate([hidden, output, bias], inputs, targets.T, 1, [gradient, *others])
     assert gradient.ravel() == pytest.approx(approx_fprime(hidden.ravel(), loss), abs=0.01)
 
 
