@@ -16,7 +16,7 @@ from sklearn.preprocessing import scale
 from askless.base.executor import Runner
 from askless.features.cache import Cache
 from askless.features.embedder import Embedder
-from askless.features.text import DEFAULT_MODEL, Encoder
+from askless.features.text import QUICK_MODEL, Encoder
 from benchmarks.common import CACHE
 
 ROWS = 4000
@@ -87,7 +87,7 @@ def load(
 def embeddings(name: str, folder: Path, most: int | None = ROWS) -> np.ndarray:
     """A text pool's MiniLM vectors, from the cache that `fresh_job(name)` also uses."""
     rows, _ = load((POOLS | REVIEWS)[name], folder, most)
-    embedder = Embedder(Encoder, DEFAULT_MODEL, "Embedding", Cache(CACHE / name), Runner(1))
+    embedder = Embedder(Encoder, QUICK_MODEL, "Embedding", Cache(CACHE / name), Runner(1))
     return embedder.vectors(rows["text"].tolist()).astype(np.float32)
 
 

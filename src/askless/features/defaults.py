@@ -28,7 +28,7 @@ def settle_models(options: Options, saved: Options | None, sample: Sample) -> Op
 
     `saved` are the options of the job so far. `sample` gives the columns and some random rows, and
     is called only if something is left to settle. A job that began without a name for its model
-    has the English default. A name stays without a commit while the hub cannot be reached.
+    has the quick English one. A name stays without a commit while the hub cannot be reached.
     """
     if options.models is not None:  # a pick has no features
         return options

@@ -20,7 +20,7 @@ from askless.features.embedder import Embedder, Model
 from askless.features.images import ImageEncoder, model_for
 from askless.features.parsing import Parsed, Parser
 from askless.features.scaling import unit_rows
-from askless.features.text import DEFAULT_MODEL, MULTILINGUAL_MODEL, Encoder
+from askless.features.text import MULTILINGUAL_MODEL, QUICK_MODEL, Encoder
 from askless.schema.options import Options
 
 log = logging.getLogger("askless")
@@ -56,7 +56,7 @@ class Embeddings:
             or Embedder(ImageEncoder, NO_MODEL, "Decoding images", cache, runner)
             for column in parser.images
         ]
-        text = load(Encoder, options.text_model or DEFAULT_MODEL, "text") if parser.texts else None
+        text = load(Encoder, options.text_model or QUICK_MODEL, "text") if parser.texts else None
         self.text, self.images = text and text.name, [embedder.name for embedder in images]
         self._embedders = [*images, *filter(None, [text])]
         self.fingerprints = [embedder.fingerprint.hex() for embedder in self._embedders]

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from askless.features.backends.hub import NO_MODEL
 from askless.features.columns import Column
 from askless.features.images import model_for
-from askless.features.text import DEFAULT_MODEL, MAX_TOKENS
+from askless.features.text import DEFAULT_MODEL, MAX_TOKENS, QUICK_MODEL
 from askless.schema.options import Options
 
-# Work is counted in tokens of the default text model. A core does about 14,000 a second.
+# Work is counted in tokens of the quick text model. A core does about 14,000 a second.
 #: Up to about 25 seconds of work are done before the first question; of more, about 5 seconds.
 ALL_AT_ONCE, FIRST_WORK = 330_000, 70_000
 IMAGE_WORK, CHARACTERS_PER_TOKEN = 300, 4.5
+TEXT_WORK = {QUICK_MODEL: 1, DEFAULT_MODEL: 2.4}
 #: The multilingual model has twice the layers, and cuts most languages into more tokens.
 OTHER_MODELS_WORK = 3
 #: With fewer rows, a k-NN graph says nothing.
@@ -39,10 +40,10 @@ class Growth:
         """Fixed by the data and the options, and never by a clock."""
         characters = sum(column.width for column in columns if column.kind == "text")
         work = 0.0
-        if (model := (options.text_model or DEFAULT_MODEL).partition("@")[0]) != NO_MODEL:
+        if (model := (options.text_model or QUICK_MODEL).partition("@")[0]) != NO_MODEL:
             tokens = (c.width / CHARACTERS_PER_TOKEN + 3 for c in columns if c.kind == "text")
             work += sum(min(count, MAX_TOKENS) for count in tokens)
-            work *= 1 if model == DEFAULT_MODEL else OTHER_MODELS_WORK
+            work *= TEXT_WORK.get(model, OTHER_MODELS_WORK)
         for side in (column.width for column in columns if column.kind == "image"):
             work += 4 + side**2 / 40_000  # decoding
             work += IMAGE_WORK * (model_for(options.image_model, side) != NO_MODEL)

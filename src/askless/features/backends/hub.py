@@ -17,10 +17,8 @@ log = logging.getLogger("askless")
 
 NO_MODEL = "none"
 #: In order of preference. Weights in 8 bits are a quarter of the download, and quicker to run.
-ONNX = (
-    *("onnx/model_quantized.onnx", "onnx/model_quint8_avx2.onnx", "onnx/model.onnx"),
-    *("model_quantized.onnx", "model.onnx"),
-)
+QUANTISED = ("onnx/model_quantized.onnx", "onnx/model_quint8_avx2.onnx", "model_quantized.onnx")
+ONNX = (*QUANTISED, "onnx/model.onnx", "model.onnx")
 SAFETENSORS = "model.safetensors"
 #: Settings and vocabularies, which are small and always fetched.
 SETTINGS = (".json", ".txt", ".model", ".jinja")
