@@ -48,6 +48,7 @@ class Pilot(Labelling):
         state, saved, rows = self.state, self.options, len(self.pool)
         target = saved if own.max_error is None and own.min_recall is None else own
         self.max_error, self.min_recall = target.max_error, target.min_recall
+        self.pool.is_sketched = self.min_recall is None  # a search needs its few positives in view
         self.confidence = confidence or saved.confidence
         size = min(MOST, max(LEAST, rows // ROWS_PER_QUESTION))
         # A job's own budget must still pay for its certificate.

@@ -34,6 +34,8 @@ from askless.tables.table import RESULT_COLUMNS, Table
 log = logging.getLogger("askless")
 
 SAMPLE, GLANCE = 40_000, 2000
+# Up to so many answers, a quarter of the sample still has twenty candidates for each question.
+SKETCHED_ANSWERS = 500
 # Shown cells tell rows apart if they take this share of the values that they could.
 APART, MANY_KINDS = 0.9, 200
 
@@ -55,6 +57,8 @@ class Pool:
         self.confusable: Ints | None = None
         #: Whether rows that the oracle is shown alike share an answer.
         self.reuse = False
+        #: Whether a large pool's sample is smaller for the first answers, as an estimate allows.
+        self.is_sketched = False
         self._options = options
         self.cache, self._reader = Cache(cache), Reader(table, scheduler)
         self._hashes: dict[tuple[str, ...], Hashes] = {}
@@ -221,6 +225,8 @@ class Pool:
         """How many rows a learner holds in memory after so many answers."""
         # Where even a full sample is a small share of the rows, half of one does about as well.
         most = SAMPLE // 2 if len(self) > 5 * SAMPLE else min(len(self), SAMPLE)
+        if self.is_sketched and len(self) > SAMPLE and answers < SKETCHED_ANSWERS:
+            most = SAMPLE // 4
         return self._growth.size(answers, most)
 
     @cached_property
