@@ -99,8 +99,19 @@ def _is_false(result):
     return wrong > certificate.max_wrong or recall < certificate.min_recall
 
 
+def false_runs(is_false, runs):
+    """How many of the seeds give a false certificate, or as many as it takes to tell whether that
+    is none, within the promised rate, or beyond it."""
+    false, limit = 0, binom.ppf(0.999, runs, 1 - CONFIDENCE)
+    for seed in range(runs):
+        if false > limit or 0 < false <= limit - (runs - seed):
+            break
+        false += is_false(seed)
+    return false
+
+
 def _false_certificates(folder, goal):
-    return sum(_is_false(_unruly_run(HIDDEN, s, folder / str(s), **goal)) for s in range(RUNS))
+    return false_runs(lambda s: _is_false(_unruly_run(HIDDEN, s, folder / str(s), **goal)), RUNS)
 
 
 @pytest.mark.parametrize("goal", GOALS)

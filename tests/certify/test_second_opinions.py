@@ -6,7 +6,14 @@ from scipy.stats import binom
 
 from askless import Job
 from askless.certify import ladder
-from tests.certify.test_guarantee import CONFIDENCE, HIDDEN, POINTS, ROWS, stubborn  # noqa: F401
+from tests.certify.test_guarantee import (
+    CONFIDENCE,
+    HIDDEN,
+    POINTS,
+    ROWS,
+    false_runs,
+    stubborn,  # noqa: F401
+)
 
 RUNS = 60
 LIMIT = binom.ppf(0.999, RUNS, 1 - CONFIDENCE)
@@ -42,7 +49,7 @@ def _is_false(seed, path, **goal):
 @pytest.mark.parametrize("goal", [{"max_error": 0.1}, {"min_recall": 0.5}, {"budget": 60}])
 def test_false_certificates_stay_within_the_promised_rate(tmp_path, goal):
     runs = RUNS if "max_error" in goal else RUNS // 2
-    false = sum(_is_false(seed, tmp_path / str(seed), **goal) for seed in range(runs))
+    false = false_runs(lambda seed: _is_false(seed, tmp_path / str(seed), **goal), runs)
     assert false <= binom.ppf(0.999, runs, 1 - CONFIDENCE)
 
 
@@ -50,7 +57,7 @@ def test_false_certificates_stay_within_the_promised_rate(tmp_path, goal):
 def test_that_check_fails_when_the_audit_rates_are_halved(tmp_path, monkeypatch):
     scale = ladder.smallest_scale
     monkeypatch.setattr(ladder, "smallest_scale", lambda *shape: scale(*shape) / 2)
-    assert sum(_is_false(s, tmp_path / str(s), max_error=0.1) for s in range(RUNS)) > LIMIT
+    assert false_runs(lambda s: _is_false(s, tmp_path / str(s), max_error=0.1), RUNS) > LIMIT
 
 
 def _finish(job, truth, limit=None):

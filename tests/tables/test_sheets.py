@@ -254,7 +254,10 @@ def test_nothing_is_written_over_the_jobs_files_through_a_link(tmp_path, target,
     ],
     ids=["dimension", "texts", "unplaced"],
 )
-def test_a_tiny_sheet_that_claims_to_be_huge_is_read_or_refused(tmp_path, old, new, cause):
+def test_a_tiny_sheet_that_claims_to_be_huge_is_read_or_refused(
+    tmp_path, monkeypatch, old, new, cause
+):
+    monkeypatch.setattr("askless.schema.limits.EMPTY_CELLS", 200_000)
     pl.DataFrame({"a": ["x", "y"]}).write_excel(honest := io.BytesIO())
     with zipfile.ZipFile(honest) as parts, zipfile.ZipFile(tmp_path / "a.xlsx", "w") as book:
         for name in parts.namelist():
