@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+# Compiling every module of every package would double the wait. Python compiles those that it uses.
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable
 
 .PHONY: demo test lint bench lowest
 
@@ -8,9 +9,9 @@ demo: .venv/.base
 	$(BIN)/askless demo
 
 test: .venv/.test
-	$(BIN)/pytest --numprocesses auto
+	$(BIN)/pytest --numprocesses auto --dist worksteal
 
-lint: .venv/.lint .venv/.test
+lint: .venv/.lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
@@ -33,6 +34,10 @@ $(BIN)/python:
 .venv/.base: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) .
 	touch $@
+
+.venv/.lint: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) '.[lint,test]'
+	touch $@ .venv/.test
 
 .venv/.%: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) '.[$*]'
