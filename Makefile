@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# Compiling every module of every package would double the wait. Python compiles those that it uses.
+# Most modules of these packages are never imported, and Python compiles the others on first use.
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable
 
 .PHONY: demo test lint bench lowest
