@@ -29,9 +29,7 @@ class IntervalsSearch(LineSearch):
         it covers a point with chance ab/(a + b), where a and b are the shares of the pool between
         the point and the labels on its two sides.
         """
-        starts = self.sites.starts
-        shares = np.interp(ranks, np.arange(len(starts)) - 0.5, starts / starts[-1])
-        known = np.interp(marks, np.arange(len(starts)) - 0.5, starts / starts[-1])
+        shares, known = self.sites.share_below(ranks), self.sites.share_below(marks)
         known = np.r_[-1, known, 2]  # the pool's ends are no labels, so they reassure little
         after = known.searchsorted(shares)
         below, above = shares - known[after - 1], known[after] - shares

@@ -18,8 +18,9 @@ class Bound:
     strict: bool
 
     def admits(self, values: Floats) -> Mask:
-        within = values < self.value if self.upper else values > self.value
-        return within if self.strict else within | (values == self.value)
+        if self.upper:
+            return values < self.value if self.strict else values <= self.value
+        return values > self.value if self.strict else values >= self.value
 
     def sign(self, upper: bool) -> str:
         return ("<" if upper else ">") + ("" if self.strict else "=")
@@ -93,21 +94,22 @@ def boxes_rule(sites: Sites, boxes: Sequence[Ints]) -> Rule:
     negative = np.ones(len(sites), dtype=bool)
     for box in boxes:
         negative[box] = False
-    points = np.array([v[r] for v, r in zip(sites.values, sites.ranks, strict=True)])
-    others = points[:, negative]
-    spans = [[(column.min(), column.max()) for column in points[:, box]] for box in boxes]
-    return Rule(_needed([_clause(span, others) for span in spans], points[:, ~negative].T))
+    # Unlike indexing, `compress` and `take` leave each column contiguous.
+    points = sites.points
+    others = points.compress(negative, axis=1)
+    spans = [[(column.min(), column.max()) for column in points.take(box, 1)] for box in boxes]
+    clauses = [_clause(span, others) for span in spans]
+    return Rule(_needed(clauses, points.compress(~negative, axis=1).T))
 
 
 def _needed(clauses: Sequence[Sequence[Bound]], positives: Floats) -> list[Sequence[Bound]]:
     """Leaves out each clause whose points the others pick as well."""
-    covers = np.zeros(len(positives), dtype=int)
-    for clause in clauses:
-        covers += Rule([clause]).holds(positives)
-    needed = []
-    for clause in clauses:
-        picked = Rule([clause]).holds(positives)
-        if (covers[picked] == 1).any():
+    picks = [Rule([clause]).holds(positives) for clause in clauses]
+    covers, needed = np.zeros(len(positives), dtype=np.int32), []
+    for picked in picks:
+        covers += picked
+    for clause, picked in zip(clauses, picks, strict=True):
+        if ((covers == 1) & picked).any():
             needed.append(clause)
         else:
             covers -= picked
@@ -122,11 +124,11 @@ def _clause(spans: Sequence[tuple[float, float]], others: Floats) -> list[Bound]
         for upper in (False, True)
     ]
     barred = [~face.admits(others[face.column]) for face in faces]
-    barriers = np.sum(barred, axis=0)
+    barriers = np.sum(barred, axis=0, dtype=np.int16)
     # The faces that bar least go first: they are the likeliest to be accidents of the sample.
     needed = []
-    for place in np.argsort(np.sum(barred, axis=1), kind="stable"):
-        if (barriers[barred[place]] == 1).any():
+    for place in np.argsort(list(map(np.count_nonzero, barred)), kind="stable"):
+        if ((barriers == 1) & barred[place]).any():
             needed.append(place)
         else:
             barriers -= barred[place]

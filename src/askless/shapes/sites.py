@@ -58,9 +58,24 @@ class Sites:
 
     def rank(self, points: Floats) -> Floats:
         """Columns × points. A value that the pool lacks falls halfway between two ranks."""
-        pairs = zip(self.values, points.T, strict=True)
-        sums = [values.searchsorted(x) + values.searchsorted(x, "right") for values, x in pairs]
-        return np.asarray((np.array(sums) - 1) / 2)
+        ranks = np.empty(points.T.shape)
+        for column, values in enumerate(self.values):
+            order = np.argsort(points[:, column])  # a search in order stays in the cache
+            rising = points[order, column]
+            below = values.searchsorted(rising)
+            ranks[column, order] = below - 0.5 * (values.take(below, mode="clip") != rising)
+        return ranks
+
+    @cached_property
+    def points(self) -> Floats:
+        """Columns × sites."""
+        return np.array([v[r] for v, r in zip(self.values, self.ranks, strict=True)])
+
+    def share_below(self, ranks: Floats | Ints) -> Floats:
+        """On one column: the share of rows below each whole or half rank, ties counting half."""
+        doubled = (2 * ranks).astype(np.intp) + 1
+        low, high = (self.starts[at] / self.starts[-1] for at in (doubled // 2, (doubled + 1) // 2))
+        return np.asarray((high - low) / 2 + low)
 
     def among(self, chosen: Ints, ranks: Floats) -> Mask:
         """Which of some ranked points are the point of a chosen site."""
