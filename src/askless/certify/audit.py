@@ -4,13 +4,14 @@ An audit keeps no state. Corrections, skips and restarts need no handling of the
 every review replays the same coins on the answers as they stand.
 """
 
+import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from askless.base.arrays import Ints
+from askless.base.arrays import Floats, Ints
 from askless.base.randomness import coins
 from askless.certify import ladder, sample
 from askless.certify.targets import target_for
@@ -48,7 +49,7 @@ class Audit:
         self.walk = replace(stored, labels=state.classes.current(stored.labels))
         self._seen = np.repeat([b.seen for b in blocks], [len(b.rows) for b in blocks])
         self._coins = np.concatenate(
-            [[], *(coins(seed, self.claim.number, b.rows, b.labels) for b in blocks)]
+            [[], *(_coins_of(block, seed, self.claim.number) for block in blocks)]
         )
 
     @cached_property
@@ -119,6 +120,17 @@ class Audit:
             return Review(due, caught, claim.allowed)
         most = sample.most_faults(len(rows), int(asked.sum()), caught, claim.delta)
         return Review(due, caught, most - caught)
+
+
+#: By a block's id, while it lives. Every review of a large pool would hash all its rows again.
+_drawn: dict[tuple[int, int, int], Floats] = {}
+
+
+def _coins_of(block: Forecast, seed: int, claim: int) -> Floats:
+    if (key := (id(block), seed, claim)) not in _drawn:
+        _drawn[key] = coins(seed, claim, block.rows, block.labels)
+        weakref.finalize(block, _drawn.pop, key, None)
+    return _drawn[key]
 
 
 def _joined(blocks: Sequence[Forecast]) -> Forecast:

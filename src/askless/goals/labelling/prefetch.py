@@ -92,15 +92,19 @@ class Prefetcher:
     def take(self, count: int) -> Plan | None:
         """None if the unread answers must decide what comes next."""
         state, last = self._state, self._last(count)
+        if is_outgrown(state) or (count > 1 and not last):
+            self._drop()
+            return None
         try:
-            if is_outgrown(state) or (count > 1 and not last):
-                return None
             if (draft := self._standing(count)) is not None:
                 plan = draft.plan.result()
             else:
                 self._drop()
                 plan = self._plan(state.without({*last, *state.open}))
-        finally:
+        except BaseException:
+            self._drop()
+            raise
+        if plan.records:  # else it stands, and need not be made again to find nothing
             self._drop()
         return plan if plan.records else None
 
