@@ -18,6 +18,7 @@ from polars.testing import assert_frame_equal
 
 import askless
 from askless import AsklessError, InvalidData, InvalidOption, Job
+from askless.pool import examples
 from askless.pool.pool import Pool
 from askless.schema.options import Options
 from askless.tables.loading import load
@@ -68,6 +69,23 @@ def _run(data, out, at_question=lambda _: None, **options):
     result.save(out)
     assert result.certificate is not None
     return asked, str(result.certificate), out.read_bytes()
+
+
+@pytest.mark.parametrize("form", ["parquet", "array", "dask"])
+def test_an_earlier_jobs_examples_follow_rows_that_stay_where_they_are(form, folder):
+    if form == "parquet":  # of other types, and without one column
+        data, earlier = folder, FRAME[:9].drop("side", "truth").cast({"n": pl.Float64})
+        expected = examples.stacked([FRAME.drop("truth"), earlier])
+    else:
+        data, earlier = POINTS.astype("f4"), POINTS[:9] + 1
+        expected = np.vstack([data, earlier])
+        data = da.from_array(data, chunks=400) if form == "dask" else data
+    options = Options(ignore=["truth"] if form == "parquet" else None)
+    both = examples.with_examples(Pool(load(data), options), earlier, options, None)
+    assert both.table.stored is not None
+    rows = np.array([1508, 3, 1499, 1500, 700])
+    found = examples.cells_of(both, rows)
+    (assert_frame_equal if form == "parquet" else np.testing.assert_equal)(found, expected[rows])
 
 
 def test_a_parquet_folder_gives_the_run_of_its_frame(folder, tmp_path, monkeypatch):

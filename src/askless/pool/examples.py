@@ -4,17 +4,21 @@ import io
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
 from scipy import sparse
 
 from askless.base.arrays import Ints, Matrix
+from askless.base.executor import Call, given
 from askless.base.text import some
 from askless.errors import InvalidData
 from askless.pool.pool import Pool
 from askless.schema.options import Options
+from askless.tables.stored import Piece, Stored
 from askless.tables.table import Table
 
 log = logging.getLogger("askless")
@@ -64,11 +68,11 @@ def stacked(parts: Sequence[Cells]) -> Cells:
 
 
 def with_examples(pool: Pool, examples: Cells, options: Options, cache: Path | None) -> Pool:
-    """A pool to learn on: these rows, then the examples. It is held in memory."""
-    table, name = pool.table.in_memory(), pool.table.name
+    """A pool to learn on: these rows, then the examples."""
+    table, name = pool.table, pool.table.name
     if table.matrix is None and isinstance(examples, pl.DataFrame):
-        own = pl.DataFrame([table.frame[column] for column in pool.learned_from])
-        if not (shared := [column for column in own.columns if column in examples.columns]):
+        own = pool.learned_from
+        if not (shared := [column for column in own if column in examples.columns]):
             raise InvalidData(
                 f"{name} has none of the columns that the earlier job learned from "
                 f"({', '.join(examples.columns[:6])}). Name them alike, or leave start_from out."
@@ -82,7 +86,7 @@ def with_examples(pool: Pool, examples: Cells, options: Options, cache: Path | N
                     "them back, or leave start_from out."
                 )
         try:
-            both = Table(name, stacked([own, examples.select(shared)]), base=table.base)
+            both = _followed_by(table, examples.select(shared), own)
         except pl.exceptions.PolarsError as error:
             raise InvalidData(
                 f"The columns of {name} are unlike the earlier job's: {error}"
@@ -97,9 +101,50 @@ def with_examples(pool: Pool, examples: Cells, options: Options, cache: Path | N
             "alike, or leave start_from out."
         )
     else:
-        both = Table(name, pl.DataFrame(), stacked([table.matrix, examples]))
+        both = _followed_by(table, examples, [])
     chosen = options.features and [n for n in options.features if n in both.frame.columns]
     options = replace(options, id=None, known=None, ignore=None, features=chosen)
     larger = Pool(replace(both, spellings=table.spellings), options, cache, pool.scheduler)
     larger.positions = np.append(pool.positions, np.arange(len(table), len(both)))
     return larger
+
+
+def _followed_by(table: Table, examples: Cells, columns: list[str]) -> Table:
+    """Rows on disk stay there, and a large array is not copied."""
+    is_frame, is_dense = table.matrix is None, not sparse.issparse(table.matrix)
+    is_large_array = not is_frame and is_dense and len(table) > table.block_rows
+    if (table.stored is None and not is_large_array) or sparse.issparse(examples):
+        whole = table.in_memory()
+        if is_frame:
+            own = pl.DataFrame([whole.frame[column] for column in columns])
+            return Table(table.name, stacked([own, examples]), base=table.base)
+        return Table(table.name, pl.DataFrame(), stacked([whole.matrix, examples]))
+    last = stacked([_cells(table.part(np.arange(1), columns)), examples])[1:]
+    kind = last.schema if isinstance(last, pl.DataFrame) else last.dtype
+
+    def own_piece(start: int, rows: Ints, names: Sequence[str]) -> Call:
+        return Call(partial(_as, kind), [table.fetch(start + rows, names, elsewhere=False)])
+
+    def last_piece(rows: Ints, names: Sequence[str]) -> Call:
+        return given(last[rows][list(names)] if isinstance(last, pl.DataFrame) else last[rows])
+
+    stretches = table.stretches()
+    pieces: list[Piece] = [partial(own_piece, stretch.start) for stretch in stretches]
+    sizes = [stretch.stop - stretch.start for stretch in stretches]
+    stored = Stored([*pieces, last_piece], [*sizes, len(last)], columns)
+    both = Table(table.name, stored, stored=stored, is_dask=table.is_dask, base=table.base)
+    if isinstance(last, pl.DataFrame):
+        return both
+    stand_in = np.broadcast_to(last[0], (len(stored), last.shape[1]))
+    return replace(both, frame=pl.DataFrame(), matrix=stand_in)
+
+
+def _cells(part: Table) -> Cells:
+    return part.columns() if part.matrix is None else part.matrix
+
+
+def _as(kind: Any, part: Table) -> Cells:
+    """The part's cells, in the types that the examples fit too."""
+    if isinstance(cells := _cells(part), pl.DataFrame):
+        return cells.cast({name: kind[name] for name in cells.columns})
+    return cells.astype(kind, copy=False)
