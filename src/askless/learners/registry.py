@@ -7,7 +7,6 @@ from askless.learners.ensemble.learner import Ensemble
 from askless.learners.ensemble.supplied import fitter
 from askless.learners.predicted.votes import Numbering
 from askless.learners.protocol import Learner
-from askless.learners.shape import Assumed
 from askless.pool.pool import Pool
 from askless.schema.options import Options
 
@@ -16,7 +15,11 @@ def learner_for(pool: Pool, options: Options, model: Any, number_of: Numbering) 
     """`model` is the classifier that the options can only name, if this call was given one."""
     ensemble = Ensemble(pool, options, fitter(options.model, model))
     if not (options.predicted or options.helper):
-        return Assumed(pool, options, ensemble) if options.assume else ensemble
+        if not options.assume:
+            return ensemble
+        from askless.learners.shape import Assumed  # slow to import
+
+        return Assumed(pool, options, ensemble)
     from askless.learners.predicted.learner import PredictedLearner  # slow to import
 
     if pool.has_features or not options.predicted:

@@ -31,8 +31,10 @@ def nearest(queries: Floats, points: Floats, count: int) -> Ints:
     depth = max(1, int((len(points) / count) ** 0.5 / 2))
     stacks = -(-len(points) // depth)
     padding = depth * stacks - len(points)
-    halves = np.pad(np.einsum("ij,ij->i", points, points) / 2, (0, padding), constant_values=np.inf)
-    padded = np.pad(points, ((0, padding), (0, 0)))
+    halves, padded = np.einsum("ij,ij->i", points, points) / 2, points
+    if padding:
+        halves = np.pad(halves, (0, padding), constant_values=np.inf)
+        padded = np.pad(points, ((0, padding), (0, 0)))
     found = np.empty((len(queries), count), dtype=np.int32)
 
     def search(block: slice) -> None:
