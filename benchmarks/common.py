@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 import askless
@@ -50,6 +51,13 @@ def next_batch(job: askless.Job) -> Iterator[askless.Question]:
     yield from job.ask()
     while job.status().open:
         yield from job.ask(job.status().open)
+
+
+def mean_curve(curves: list[Curve]) -> Curve:
+    """The mean error over seeds. A run that has ended keeps its last error."""
+    costs = sorted({cost for curve in curves for cost, _ in curve})
+    errors = np.mean([np.interp(costs, *zip(*curve, strict=True)) for curve in curves], axis=0)
+    return list(zip(costs, errors.tolist(), strict=True))
 
 
 def reached(curve: Curve, level: float) -> float:

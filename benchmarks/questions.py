@@ -17,7 +17,7 @@ import numpy as np
 
 import askless
 from benchmarks import peers
-from benchmarks.common import Curve, fresh_job, kept, next_batch, reached, table
+from benchmarks.common import Curve, fresh_job, kept, mean_curve, next_batch, reached, table
 from benchmarks.pools import HELD_OUT, POOLS, REVIEWS, TUNING, load, peer_features
 
 # A pool is good at the errors that its best peer has after asking about these shares of it.
@@ -58,13 +58,6 @@ def peer_runs(name: str, folder: Path) -> list[dict]:
         kept(f"peers/{name}-{seed}", partial(run_peers, name, folder, seed))
         for seed in range(PEER_SEEDS)
     ]
-
-
-def mean_curve(curves: list[Curve]) -> Curve:
-    """The mean error over seeds. A run that has ended keeps its last error."""
-    costs = sorted({cost for curve in curves for cost, _ in curve})
-    errors = np.mean([np.interp(costs, *zip(*curve, strict=True)) for curve in curves], axis=0)
-    return list(zip(costs, errors.tolist(), strict=True))
 
 
 def levels(name: str, folder: Path) -> list[tuple[float, float, str]]:
