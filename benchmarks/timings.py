@@ -126,14 +126,21 @@ def answered(path: Path, job_file: Path, count: int) -> Figures:
     return {"seconds": time.perf_counter() - start, "questions": count}
 
 
+RESUME = """
+import sys, time
+from askless import Job
+imported = time.time()
+with Job(*sys.argv[1:3], certify=False, budget=10**6) as job:
+    job.ask(int(sys.argv[3]))
+    print(imported, time.time())
+"""
+
+
 def resume(path: Path, job_file: Path, count: int = 1) -> Figures:
-    """With a larger budget. The seconds include the imports, if nothing has been asked before."""
-    start = time.perf_counter()
-    open_job, imported = askless.Job, time.perf_counter()
-    with open_job(path, job_file, certify=False, budget=10**6) as job:
-        job.ask(count)
-        now = time.perf_counter()
-    return {"seconds": now - start, "first": now - imported}
+    """With a larger budget. The seconds run from the start of a new process to its question."""
+    start, words = time.time(), [sys.executable, "-c", RESUME, path, job_file, str(count)]
+    imported, asked = map(float, subprocess.check_output(words).split())
+    return {"seconds": asked - start, "first": asked - imported}
 
 
 def to_end_of_batch(path: Path, job_file: Path, count: int) -> None:

@@ -80,15 +80,16 @@ def test_a_raised_budget_begins_with_spare_questions(fits, tmp_path):
         assert job.ask(30) and not fits
 
 
-def test_a_resume_lists_likely_classes_without_waiting_for_a_fit(fits, tmp_path):
+def test_a_resume_lists_likely_classes_without_waiting_for_a_fit(fits, tmp_path, monkeypatch):
+    monkeypatch.setattr(prefetch, "ANSWERS_PER_LAG", 80)
     truth = np.argsort(np.argsort(POINTS[:, 0])) // 75
     with askless.Job(POINTS, tmp_path / "job", certify=False) as job:
         answer(job, truth, limit=60, batch=30)
         questions = job.ask(30)
-        listed = [job.likely(question, 4) for question in questions]
+        assert len(listed := job.likely(questions[0], 4)) == 4
     fits.clear()
     with askless.Job(POINTS, tmp_path / "job") as job:
-        assert job.likely(questions[0], 4) == listed[0]
+        assert job.likely(questions[0], 4) == listed
         assert threading.current_thread() not in fits
 
 

@@ -168,3 +168,15 @@ def test_vectors_are_written_to_csv_as_json(tmp_path, last):
     assert pl.Series([cell and json.loads(cell) for cell in back], dtype=vectors.dtype).equals(
         vectors
     )
+
+
+@pytest.mark.parametrize("name", ["o.csv", "o.tsv"])
+def test_each_vector_stays_in_its_cell(tmp_path, monkeypatch, name):
+    monkeypatch.setattr("askless.tables.export.VECTORS_AT_ONCE", 2)
+    cells = {"u": [None, [1.0], [2.0, 3.0]], "t": ["a,", '"', "b"], "v": [[4.0, 5.0], [], None]}
+    back = load(written(pl.DataFrame(cells), tmp_path / name)).frame
+    assert back[list(cells)].rows() == [
+        (None, "a,", "[4.0,5.0]"),
+        ("[1.0]", '"', "[]"),
+        ("[2.0,3.0]", "b", None),
+    ]

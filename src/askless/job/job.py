@@ -73,7 +73,7 @@ class Job:
     model
         A loss name or a scikit-learn classifier, in place of the default learner's models.
     text_model, image_model
-        An ONNX model's hub name or folder, or "none" for n-grams or pixels alone.
+        A model's hub name or folder, or "none" for n-grams or pixels alone.
     scheduler
         The address of a Dask scheduler, whose workers then make the passes over the pool.
     pick, models

@@ -26,7 +26,7 @@ def check(
     text_model: flags.TextModel = None,
     image_model: Annotated[
         str | None,
-        Option(metavar="NAME", help="An ONNX image model's hub name or folder, or none."),
+        Option(metavar="NAME", help="An image model's hub name or folder, or none."),
     ] = None,
     encoding: Annotated[str | None, Option(metavar="NAME", help="Of a text file.")] = None,
     seed: flags.Seed = None,
