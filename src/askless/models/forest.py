@@ -38,7 +38,8 @@ def fit_forest(rows: Floats, targets: Floats, seed: int) -> Forest:
     from sklearn.tree import ExtraTreeClassifier, ExtraTreeRegressor
 
     kind, outputs = ExtraTreeRegressor, targets
-    if targets.size > REGRESSED_CELLS:
+    # A classification tree also warns if most labels differ, as they do early on.
+    if targets.size > REGRESSED_CELLS and len(targets) >= 2 * targets.shape[1]:
         kind, outputs = ExtraTreeClassifier, targets.argmax(axis=1)
     rows = np.asfortranarray(rows, np.float32)
     model = kind(max_features="sqrt", random_state=np.random.RandomState(seed))

@@ -17,6 +17,11 @@ SHARPNESS = 7.0
 LEAST_CHANCE = 0.002
 
 
+def log_scores(chances: Floats) -> Floats:
+    """Class probabilities on the scale of the models' scores."""
+    return np.asarray(np.log(chances + LEAST_CHANCE) / SHARPNESS)
+
+
 def hedge(losses: Floats, rate: float) -> Floats:
     """Each expert's weight, from its total loss so far.
 

@@ -9,7 +9,7 @@ from askless.base.arrays import Floats, Ints
 from askless.models.boosting import fit_boosted
 from askless.models.discriminant import fit_discriminant, whitened_axes
 from askless.models.forest import fit_forest
-from askless.models.hedge import LEAST_CHANCE, SHARPNESS
+from askless.models.hedge import log_scores
 from askless.models.network import fit_network
 
 # Beyond so many classes the linear and boosted models are weak and slow; beyond the second
@@ -53,7 +53,7 @@ class ColumnModel:
     def scores(self, columns: Floats) -> Floats:
         inputs = columns if self.steps is None else self.steps(columns)
         chances = np.asarray(self.classifier.predict_proba(inputs), dtype=np.float32)
-        return chances if self.is_forest else np.log(chances + LEAST_CHANCE) / SHARPNESS
+        return chances if self.is_forest else log_scores(chances)
 
 
 class TableModels:

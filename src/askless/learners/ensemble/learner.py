@@ -32,6 +32,7 @@ from askless.tables.table import Table
 
 P = ParamSpec("P")
 T = TypeVar("T")
+SELF_TRAINED = "self-trained"
 
 
 def numerical(method: Callable[P, T]) -> Callable[P, T]:
@@ -119,17 +120,20 @@ class EnsembleFit:
                 boundary = Boundary.fit(self._graph.anchor(rows), labels)
         if self._comparisons is not None and len(evidence.comparisons):
             models["ranking"] = self._comparisons.member(self._is_positive)
-        weights = memos.weigh(list(models), evidence)
+        weights = memos.weigh([*models, *[SELF_TRAINED] * is_default], evidence)
         lead = memos.lead("localised", weights, evidence) if boundary else 0.0
         self._blend = Blend(self._classes, self._is_positive, models, weights, boundary, lead)
         if is_default:
-            self._blend = replace(self._blend, slope=self._slope())
+            nodes = members.sample
+            scored = self._blend.evaluated(nodes)
+            odds = scored.blended(nodes) / (1 - weights[SELF_TRAINED])
+            added = {SELF_TRAINED: members.self_trained(rows, labels, odds)}
+            slope = self._slope(replace(scored, members=scored.members | added), nodes)
+            self._blend = replace(self._blend, members=models | added, slope=slope)
 
-    def _slope(self) -> float:
-        """The first nodes are a fair sample of the pool."""
+    def _slope(self, scored: Blend, nodes: Anchored) -> float:
+        """`scored` is the blend on these `nodes`, which are a fair sample of the pool."""
         graph, evidence, blend = self._graph, self._evidence, self._blend
-        nodes = graph.first(temperature.SAMPLE)
-        scored = blend.evaluated(nodes)
         scores = {name: member(nodes) for name, member in scored.members.items()}
         labels, doubt = scored.predict(nodes)[:2]
         votes = self._classes[np.array([each.argmax(axis=1) for each in scores.values()])]

@@ -7,14 +7,15 @@ from functools import cached_property
 import numpy as np
 from scipy.special import softmax
 
-from askless.base.arrays import Floats, Ints, Mask, Sparse
+from askless.base.arrays import Floats, Ints, Mask, Sparse, class_shares
 from askless.learners.ensemble.class_names import PriorMean, zero_shot
 from askless.learners.ensemble.neighbours import Anchored
 from askless.learners.ensemble.pool_graph import PoolGraph
 from askless.models.geometry import leading_axes, reweighed, unit_scale
 from askless.models.graph import smooth, walk
-from askless.models.hedge import SHARPNESS
+from askless.models.hedge import SHARPNESS, log_scores
 from askless.models.kernel import CachedKernel, KernelModel, Ridge, one_hot
+from askless.models.self_training import LinearDiscriminant, SelfTrainer
 from askless.models.tables import UNLABELLED, ColumnModel, TableModels
 
 Member = Callable[[Anchored], Floats]
@@ -33,8 +34,14 @@ FEATURE_DIFFUSION, SCORE_DIFFUSION = 0.8, 0.7
 FIRST_METRIC, METRIC_GROWTH = 16, 1.4
 # Gradients at so many nodes, from as many answers, set the metric. The floor keeps unused axes.
 GRADIENT_SAMPLE, METRIC_POWER, METRIC_FLOOR = 2000, 0.75, 0.18
+# The floor rises with the unknowns (axes × classes) for each answer. Otherwise a few answers would
+# flatten the axes that part the classes which they have not shown yet.
+FLOOR_PER_UNKNOWN = 0.2
 # The metric's weakest axes cost time and tell little, but small clusters of text need most of them.
 LEAST_AXES, VARIANCE_KEPT = 32, 0.99
+# Self-training reads so many nodes: fewer of a table, whose models take longer to score them.
+TABLE_SAMPLE, VECTOR_SAMPLE = 1500, 4000
+GUESS_SHARPNESS = 2  # soft guesses would pull the classes' means together
 
 
 @dataclass(frozen=True)
@@ -88,6 +95,14 @@ class ColumnMember:
         return scores
 
 
+@dataclass(frozen=True)
+class SelfTrainedMember:
+    model: LinearDiscriminant
+
+    def __call__(self, rows: Anchored) -> Floats:
+        return log_scores(self.model.predict_proba(rows.views.points))
+
+
 class Members:
     """Fits the models on one graph, and keeps what stays the same from one fit to the next."""
 
@@ -131,7 +146,8 @@ class Members:
         kept = stratified(labels, GRADIENT_SAMPLE)
         ridge = Ridge(self.graph.anchor(rows[kept]).views.points, SMOOTHED_RIDGE)
         model = ridge.fit(one_hot(labels[kept], labels.max() + 1))
-        metric = reweighed(model.gradients(points[:GRADIENT_SAMPLE]), METRIC_POWER, METRIC_FLOOR)
+        floor = METRIC_FLOOR + FLOOR_PER_UNKNOWN * points.shape[1] * labels.max() / len(labels)
+        metric = reweighed(model.gradients(points[:GRADIENT_SAMPLE]), METRIC_POWER, floor)
         sample = points[:GRADIENT_SAMPLE] @ metric
         axes = leading_axes(sample, len(metric))
         variances = np.cumsum((sample @ axes).var(axis=0))
@@ -173,6 +189,18 @@ class Members:
             members |= {name: ColumnMember(model, seen) for name, model in tables.items()}
         return members
 
+    @cached_property
+    def sample(self) -> Anchored:
+        """The nodes on which the members are compared and self-trained."""
+        is_table = self.graph.nodes.columns is not None
+        return self.graph.first(TABLE_SAMPLE if is_table else VECTOR_SAMPLE)
+
+    def self_trained(self, rows: Ints, labels: Ints, odds: Floats) -> Member:
+        """From the log-odds that the other members give the `sample`."""
+        kept, guesses = stratified(labels, KERNEL_ROWS), class_shares(GUESS_SHARPNESS * odds.T).T
+        points = self.graph.anchor(rows[kept]).views.points
+        return SelfTrainedMember(self._trainer.fit(points, labels[kept], guesses))
+
     def _propagated(
         self, scores: Floats, rows: Ints, targets: Floats, diffusion: Diffusion
     ) -> Floats:
@@ -182,6 +210,10 @@ class Members:
         scores[held] = 0
         np.add.at(scores, held[at], targets[nodes >= 0] / answers[at, None])
         return smooth(scores, diffusion.transitions, SCORE_DIFFUSION, held)
+
+    @cached_property
+    def _trainer(self) -> SelfTrainer:
+        return SelfTrainer(self.sample.views.points)
 
     @cached_property
     def _tables(self) -> TableModels:

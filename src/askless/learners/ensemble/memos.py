@@ -23,6 +23,7 @@ PRIOR = {
     "discriminant": 0.5,
     "linear": 0.7,
     "screening": 4,
+    "self-trained": 0.7,
 }
 CONTENDERS = 4
 WIDTH = CONTENDERS * (1 + len(PRIOR))

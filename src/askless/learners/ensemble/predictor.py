@@ -42,7 +42,7 @@ class Blend:
         return replace(self, members=known)
 
     def log_odds(self, rows: Anchored) -> Floats:
-        return self._led(rows, self._blended(rows))
+        return self._led(rows, self.blended(rows))
 
     def scores(self, rows: Anchored) -> dict[str, Floats]:
         """Each model's own."""
@@ -51,7 +51,7 @@ class Blend:
 
     def predict(self, rows: Anchored) -> Prediction:
         """A row's uncertainty is the chance that its second class beats its first."""
-        odds = self._led(rows, blended := self._blended(rows))
+        odds = self._led(rows, blended := self.blended(rows))
         best, each = odds.argmax(axis=1), np.arange(len(odds))
         rivals = np.exp(odds - odds[each, best, None])
         sought = rivals[:, self.is_positive].sum(axis=1) / rivals.sum(axis=1)
@@ -74,7 +74,7 @@ class Blend:
             return blended
         return (1 - self.lead) * blended + SHARPNESS * self.lead * self.boundary(rows)
 
-    def _blended(self, rows: Anchored) -> Floats:
+    def blended(self, rows: Anchored) -> Floats:
         odds = np.zeros((len(rows.views), len(self.classes)), dtype=np.float32)
         for name, member in self.members.items():
             odds += SHARPNESS * self.weights[name] * member(rows)

@@ -13,7 +13,7 @@ from askless.learners.ensemble import memos
 from askless.learners.protocol import Evidence
 
 MOST_FAIR = 200  # bounds the time of scoring them
-SAMPLE, LEAST_SAMPLE = 800, 30  # unanswered rows that describe the pool
+LEAST_SAMPLE = 30  # unanswered rows that it takes to describe the pool
 # A row is contested at this doubt. A member's vote against the blend counts for a quarter as much:
 # that is the only sign of a region that the blend has wholly wrong.
 CONTESTED, DISSENT = 0.35, 0.25
