@@ -16,7 +16,7 @@ from askless import Job, ModelError
 from askless.features import text
 from askless.features.backends import graphs, hub
 from askless.features.defaults import is_english
-from askless.features.text import DEFAULT_MODEL, MULTILINGUAL_MODEL, Encoder
+from askless.features.text import DEFAULT_MODEL, MULTILINGUAL_MODEL, QUICK_MODEL, Encoder
 from tests.helpers import texts
 
 GERMAN = [f"Wo bleibt meine Bestellung mit der Nummer {n}?" for n in range(40)]
@@ -199,6 +199,14 @@ def test_a_job_keeps_the_revision_that_it_began_with(named, served, tmp_path):
     assert opened("new", text_model=named).endswith(served.head)
     assert opened("old", text_model=named) == opened("old") == first
     assert opened("old", text_model="other/model") == f"other/model@{served.head}"
+
+
+def test_only_a_review_of_long_texts_gets_the_quick_model(served):
+    short = texts(30)[0]
+    long = [text * 20 for text in short]
+    chosen = [Job(long), Job(short, min_recall=0.9), Job(long, min_recall=0.9)]
+    names = [job.options.text_model.partition("@")[0] for job in chosen]
+    assert names == [DEFAULT_MODEL, DEFAULT_MODEL, QUICK_MODEL]
 
 
 def test_other_languages_get_the_multilingual_model_unless_the_job_has_begun(

@@ -19,6 +19,8 @@ ROWS_READ, CHARACTERS_READ = 300, 400
 #: other languages at least 39%, even for texts of two words.
 FOREIGN_ODDS, FOREIGN_SHARE = 50, 0.1
 NO_LANGUAGE = "zxx"
+#: Mean characters of a document. Shorter texts have too few words to be searched by them alone.
+DOCUMENT = 400
 
 Sample = Callable[[], tuple[Sequence[Column], Table]]
 
@@ -41,7 +43,7 @@ def settle_models(options: Options, saved: Options | None, sample: Sample) -> Op
             name = before
         is_open = is_new if name is None else _lacks_revision(name, before)
         columns = [column for column in sample()[0] if column.kind == kind] if is_open else []
-        if columns and (name := name or _default(columns, sample()[1])):
+        if columns and (name := name or _default(columns, sample()[1], options)):
             with suppress(hub.HubUnreachable):
                 name = fetch(name).name
         settled[f"{kind}_model"] = name
@@ -53,14 +55,22 @@ def _lacks_revision(name: str, before: str | None) -> bool:
     return name != hub.NO_MODEL and not hub.is_folder(name) and ("@" not in name or name != before)
 
 
-def _default(columns: Sequence[Column], sample: Table) -> str | None:
+def _default(columns: Sequence[Column], sample: Table, options: Options) -> str | None:
     if columns[0].kind == "image":  # None leaves it to each column, if some are best as pixels
         are_photos = all(column.width >= images.SMALLEST_PHOTO for column in columns)
         return images.DEFAULT_MODEL if are_photos else None
     step = 1 + len(sample) // ROWS_READ
     cells = (c.texts(sample).gather_every(step).str.head(CHARACTERS_READ) for c in columns)
     rows = [" ".join(row) for row in zip(*cells, strict=True)]
-    return text.DEFAULT_MODEL if is_english(rows) else text.MULTILINGUAL_MODEL
+    if not is_english(rows):
+        return text.MULTILINGUAL_MODEL
+    # A review's search goes mostly by n-grams, and cannot start on a row until it is embedded.
+    is_review = options.min_recall is not None and are_documents(columns)
+    return text.QUICK_MODEL if is_review else text.DEFAULT_MODEL
+
+
+def are_documents(columns: Sequence[Column]) -> bool:
+    return sum(column.width for column in columns if column.kind == "text") >= DOCUMENT
 
 
 def is_english(texts: Sequence[str]) -> bool:

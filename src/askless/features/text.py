@@ -18,7 +18,7 @@ log = logging.getLogger("askless")
 #: As good as MiniLM on topics and far better on tone and sentiment, in 2.4 times its time.
 DEFAULT_MODEL = "intfloat/e5-small-v2"
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-#: The model of a job whose file names none.
+#: For reviews, and for a job whose file names no model.
 QUICK_MODEL = "Xenova/all-MiniLM-L6-v2"
 #: A text's start mostly tells its class, and n-grams cover the rest.
 MAX_TOKENS = 256

@@ -10,14 +10,13 @@ import numpy as np
 from scipy import linalg
 
 from askless.base.arrays import Floats, Mask
+from askless.features.defaults import are_documents
 from askless.features.encode import Views
 from askless.learners.ensemble.neighbours import Anchored
 from askless.learners.ensemble.pool_graph import PoolGraph
 from askless.models.hedge import SHARPNESS
 from askless.models.kernel import KernelModel, laplace, linear_kernel
 
-# Mean characters of a document. Shorter texts have too few words, and the blend does as well.
-DOCUMENT = 400
 # Against a weight of 1 for the n-grams: that of the kernel on the embeddings, and the penalty.
 EMBEDDING_WEIGHT, RIDGE = 0.3, 2.0
 ODDS = 10.0  # log-odds per unit of score, roughly; the job's calibration corrects it
@@ -40,8 +39,7 @@ class ScreeningMember:
 
 def has_documents(graph: PoolGraph) -> bool:
     """Whether the rows are long texts, and nothing that the table models would read."""
-    characters = sum(column.width for column in graph.pool.columns if column.kind == "text")
-    return characters >= DOCUMENT and graph.nodes.columns is None
+    return are_documents(graph.pool.columns) and graph.nodes.columns is None
 
 
 def fit_screening(views: Views, positive: Mask, is_positive: Mask) -> ScreeningMember:
