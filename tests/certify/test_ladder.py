@@ -8,7 +8,7 @@ from scipy import stats
 
 from askless.base.randomness import coins
 from askless.certify import ladder, sample
-from askless.certify.audit import share_of_delta
+from askless.certify.delta import share_of_delta
 from askless.forecast import cost
 from askless.forecast.calibration import calibrate
 

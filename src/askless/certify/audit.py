@@ -31,11 +31,6 @@ class Review:
     bound: int | None
 
 
-def share_of_delta(confidence: float, number: int) -> float:
-    """The first claim takes all of delta. Later ones add at most two fifths of it in all."""
-    return (1 - confidence) * (1 if number == 1 else 0.2 / 2 ** min(number - 2, 16))
-
-
 class Audit:
     def __init__(self, state: State) -> None:
         """That of the job's last claim, on the answers as they stand."""

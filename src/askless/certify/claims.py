@@ -7,6 +7,7 @@ import numpy as np
 from askless.certify import sample
 from askless.certify.audit import Audit
 from askless.certify.certificate import Certificate
+from askless.certify.delta import total_delta
 from askless.certify.targets import target_for
 from askless.schema.questions import SKIPPED, UNKNOWN
 from askless.store.answers import ASKED, COPIED, GIVEN
@@ -22,7 +23,7 @@ def audit_in_force(state: State) -> Audit | None:
     if not state.claims or not options.certify or options.kind != "label":
         return None
     claim = state.claims[-1]
-    if not _is_same_class(state):
+    if claim.number == state.given_up or not _is_same_class(state):
         return None
     audit = Audit(state)
     if not claim.rates:
@@ -108,7 +109,7 @@ def by_answers(state: State) -> Certificate:
 
 
 def over_all_claims(state: State) -> Certificate:
-    confidence = max(0.0, round(1 - sum(claim.delta for claim in state.claims), 12))
+    confidence = max(0.0, round(1 - total_delta(state), 12))
     return replace(by_answers(state), confidence=confidence, claims=len(state.claims))
 
 

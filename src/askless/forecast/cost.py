@@ -22,6 +22,8 @@ COARSE = _grid((1, 2, 4, 8, 16, 32, 64, 128), (0, 0.5, 1, 2))
 FINE = _grid((1, 2, 3, 4, 6, 8, 11, 16, 22, 32, 45, 64, 90, 128, 180), (0, 0.3, 0.6, 1, 1.5, 2, 3))
 EXACT_UP_TO = 8  # allowed faults; for more, a gamma distribution is close enough for planning
 WALK_POINTS = 200
+# An audit that runs out of rungs and is restarted costs about this many times a typical one.
+RESTARTED = 4
 
 # For each scenario and a few walks of it: the faults met on each rung, as a share of the mean.
 # Every rung gets the same evenly spaced quantiles, so that few walks give a steady average.
@@ -109,11 +111,19 @@ def _ladders(grid: tuple[Shape, ...], allowed: int, delta: float) -> tuple[list[
 
 
 def cheapest(
-    walk: Walk, allowed: int, delta: float, grid: tuple[Shape, ...] = COARSE
+    walk: Walk,
+    allowed: int,
+    delta: float,
+    grid: tuple[Shape, ...] = COARSE,
+    *,
+    may_restart: bool = False,
 ) -> tuple[float, Shape]:
     """The lowest mean cost, and the shape that gives it."""
     if allowed == 0:
         return float(walk.rows[-1]), grid[0]
     shapes, ladders = _ladders(grid, allowed, delta)
-    costs = walk.costs(ladders).mean(axis=0)
-    return float(costs.min()), shapes[costs.argmin()]
+    costs = walk.costs(ladders)
+    if may_restart:
+        costs = np.minimum(costs, RESTARTED * np.median(costs, axis=0).min())
+    means = costs.mean(axis=0)
+    return float(means.min()), shapes[means.argmin()]

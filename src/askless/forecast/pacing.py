@@ -7,7 +7,8 @@ import numpy as np
 
 from askless.base.arrays import Floats, Ints
 from askless.certify import ladder
-from askless.forecast.cost import FINE, Ladders, Walk, cheapest
+from askless.certify.delta import split_delta
+from askless.forecast.cost import COARSE, FINE, Ladders, Shape, Walk, cheapest
 from askless.schema.options import DEFAULT_ERROR
 
 # Below the least default, an audit would ask about most rows of an ordinary pool.
@@ -23,9 +24,9 @@ EAGERNESS, FAULT_EXCESS, EARLY_RUNGS = 0.03, 1.4, 0.15
 MOST_EXCESS = 2.5
 # A block takes this share of the audit's remaining questions, so that it is refitted a few times.
 BLOCK_SHARE, LEAST_BLOCK = 0.15, 12
-# A random row teaches little, and three times as many made the estimates only a little better.
+# A random row teaches little, and more of them made neither the estimates nor the pacing better.
 # Past RANDOM_UNTIL answers their number grows as the root of the answers.
-MOST_RANDOM, RANDOM_UNTIL = 1 / 16, 100
+RANDOM_SHARE, RANDOM_UNTIL = 1 / 32, 100
 
 
 @dataclass(frozen=True)
@@ -39,11 +40,21 @@ class Prospect:
     learnable: float = 1.0
     #: A reviewer wants the positives in hand early, so a search finds them before it audits.
     is_search: bool = False
+    #: Within a budget there may be no room to restart an audit, so its ladder must be longer.
+    is_budgeted: bool = False
 
     def after(self, asked: int) -> Walk:
         """The walk that more learning would leave. Questions go first to the rows off it."""
         factor = (self.seen / (self.seen + asked)) ** (LEARNING_RATE * self.learnable)
         return self.walk.shortened(max(0, asked - (self.free - self.walk.rows[-1])), factor)
+
+    def cheapest(
+        self, asked: int, allowed: int, delta: float, grid: tuple[Shape, ...] = COARSE
+    ) -> tuple[float, Shape]:
+        """The cost and shape of the best ladder after more learning. `delta` has its reserve."""
+        spent, reserve = split_delta(delta, allowed)
+        may_restart = bool(reserve) and not self.is_budgeted
+        return cheapest(self.after(asked), allowed, spent, grid, may_restart=may_restart)
 
     def best_delay(self, cost: Callable[[int], float]) -> tuple[float, int]:
         """The least total cost if one batch or more is learned first, and how many questions."""
@@ -67,7 +78,7 @@ def plan_claim(prospect: Prospect, allowed: Callable[[int], int], delta: float) 
     """`allowed(asked)` is the number of faults that the target allows after more questions."""
 
     def cost(asked: int) -> float:
-        return cheapest(prospect.after(asked), allowed(asked), delta)[0]
+        return prospect.cheapest(asked, allowed(asked), delta)[0]
 
     now, (later, delay) = cost(0), prospect.best_delay(cost)
     faults = prospect.walk.faults[:, -1].mean()
@@ -86,9 +97,9 @@ def build_ladder(
     prospect: Prospect, delay: int, allowed: int, delta: float
 ) -> tuple[Floats, float]:
     """The rates that suit the walk after `delay` more answers, and their cost on a bad day."""
-    walk = prospect.after(delay)
-    shape = cheapest(walk, allowed, delta, FINE)[1]
-    rates = ladder.rates_for(ladder.smallest_scale(allowed, *shape, delta), *shape)
+    walk, shape = prospect.after(delay), prospect.cheapest(delay, allowed, delta, FINE)[1]
+    scale = ladder.smallest_scale(allowed, *shape, split_delta(delta, allowed)[0])
+    rates = ladder.rates_for(scale, *shape)
     return rates, delay + float(np.quantile(walk.costs(Ladders([rates])), 0.9))
 
 
@@ -111,15 +122,13 @@ def block_share(walk: Walk, rates: Floats, left: float) -> float:
     return walk.reach(rates, max(LEAST_BLOCK, BLOCK_SHARE * left)) / float(walk.rows[-1])
 
 
-def random_share(error: float, seen: int) -> float:
-    """The share of a batch to draw at random, at this estimated error and after `seen` answers.
+def random_share(seen: int) -> float:
+    """The share of a batch to draw at random, after `seen` answers.
 
-    Where errors are rare, a few random rows would show none, and teach the models nothing.
-
-    >>> random_share(0.3, 50), random_share(0.01, 50), random_share(0.3, 2500)
-    (0.0625, 0.005, 0.0125)
+    >>> random_share(50), random_share(400)
+    (0.03125, 0.015625)
     """
-    return float(min(MOST_RANDOM, error / 2) * min(1, np.sqrt(RANDOM_UNTIL / seen)))
+    return float(RANDOM_SHARE * min(1, np.sqrt(RANDOM_UNTIL / seen)))
 
 
 def default_target(counts: Ints | Floats) -> float:

@@ -239,6 +239,9 @@ class Claimed:
     A ladder has `rates` and promises at most `allowed` faults, the share `target`. A sample has
     no rates, and asks about `size` rows. A fault is a wrong label or, if `positive` is a class,
     a missed row of it.
+
+    A ladder sets a `reserve` aside beside its `delta`. If it is `GivenUp`, the next claim
+    `is_restart`, and has that reserve to share between its own two.
     """
 
     number: int
@@ -251,6 +254,15 @@ class Claimed:
     allowed: int
     rates: list[float]
     size: int
+    reserve: float = 0.0
+    is_restart: bool = False
+
+
+@dataclass(frozen=True)
+class GivenUp:
+    """The audit of the claim with this `number` is dropped, and its predictions with it."""
+
+    number: int
 
 
 @dataclass(frozen=True)
@@ -380,6 +392,7 @@ Record: TypeAlias = (
     | Undone
     | Aliased
     | Claimed
+    | GivenUp
     | Estimated
     | Entered
     | Staked

@@ -34,6 +34,7 @@ STEPS = [
     """,
     "",  # new kinds of record and new fields, which format 1's readers must not meet
     "",  # likewise for format 2's: the task, repeats, helpers, changes of class and measurements
+    "",  # and for format 3's: restarts of an audit, and changes of a person's name
 ]
 KINDS = {kind.__name__: kind for kind in get_args(Record)}
 

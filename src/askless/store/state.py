@@ -63,6 +63,8 @@ class State(ClassBook):
         #: The number of the last claim, of any task; and the merges that it was made under.
         self.last_claim = 0
         self.merged_at_claim: dict[int, int] = {}
+        #: The number of the last claim whose audit was given up.
+        self.given_up = 0
         #: Whether the job began in format 1 or 2.
         self.predates_tasks = False
         #: What each `cached_per_state` function has given since the last record.
@@ -229,6 +231,8 @@ class State(ClassBook):
                 self.kept_catches, self.parts = {}, []
                 self.last_claim, self.merged_at_claim = record.number, dict(self.classes.merged)
                 self.frozen, self.stake, self.candidate = [], None, None
+            case records.GivenUp(number):
+                self.given_up, self.frozen = number, []
             case records.Entered():
                 self.entry = record
                 for label in record.classes:

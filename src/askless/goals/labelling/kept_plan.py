@@ -14,7 +14,7 @@ from askless.store.journal import decode, encode
 from askless.store.state import State
 
 #: There is one entry, which each plan replaces. Its number goes up if the records' fields change.
-KEY = b"plan 1"
+KEY = b"plan 2"
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def fingerprint(state: State) -> bytes:
     sheet, digest = state.sheet, xxh3_128()
     task = state.options, state.classes.labels, state.classes.merged, state.stale, state.claims
     asked = sheet.questions, state.open, state.told, len(state.curve), len(state.helped)
-    digest.update(repr((task, asked, sheet.answered_often())).encode())
+    digest.update(repr((task, state.given_up, asked, sheet.answered_often())).encode())
     arrays: list[NDArray[Any]] = [state.contents, sheet.answers, sheet.origins, sheet.log()]
     for forecast in (*state.recalled, *state.posed, *state.frozen):
         arrays += [forecast.rows, forecast.labels, forecast.doubt]

@@ -8,8 +8,9 @@ import numpy as np
 from askless.base.arrays import Floats, Ints
 from askless.base.randomness import stream
 from askless.certify import sample
-from askless.certify.audit import NO_ROWS, Audit, share_of_delta
+from askless.certify.audit import NO_ROWS, Audit
 from askless.certify.claims import audit_in_force, is_checked
+from askless.certify.delta import is_restart, next_delta, split_delta
 from askless.forecast import pacing
 from askless.forecast.drift import CHECK, PROBE
 from askless.forecast.slips import suspicion
@@ -20,13 +21,14 @@ from askless.goals.labelling.revision import as_added, class_probes, to_ask_agai
 from askless.learners.protocol import Belief, Theory
 from askless.pool.pool import Pool
 from askless.schema.questions import UNKNOWN
-from askless.schema.records import Claimed, Estimated, Frozen, Posed, Proposed, Record
+from askless.schema.records import Claimed, Estimated, Frozen, GivenUp, Posed, Proposed, Record
 from askless.store.state import State
 
 # Batches grow by this share of the answers, so that refits cost a fixed share of the time.
-FIRST_BATCH, LEAST_BATCH, GROWTH = 20, 4, 0.1
+FIRST_BATCH, LEAST_BATCH, GROWTH = 12, 4, 0.1
 SPOT_CHECKS = 20  # enough random rows to refute a shape that is a tenth wrong, nine times in ten
 RANDOM_PROBES = 10  # of new rows, beside those that are typical of a class
+RESTART_MARGIN = 1.2  # a restart's cost is a forecast, and that of finishing is known
 LIKE_RISK = 2.0  # rows whose risks are within this factor may share a block
 
 
@@ -62,7 +64,12 @@ def _new_step(
     caught, pending = 0, state.pending
     if audit is not None:
         review = audit.review(again.awaited)
-        if len(due := review.due[~np.isin(audit.walk.rows[review.due], pending)]):
+        due, claim = review.due[~np.isin(audit.walk.rows[review.due], pending)], audit.claim
+        if claim.reserve and review.caught == len(claim.rates):  # every other row must be asked
+            left = len(due) + len(np.setdiff1d(audit.free, pending))
+            if left and _Step(state, pool, snapshot, None, wanted).is_worth_restarting(claim, left):
+                return [GivenUp(claim.number)]
+        if len(due):
             return [audit.questions(due[: state.unspent])]
         caught = review.caught
     theory = snapshot.fit.theory if state.options.assume else None
@@ -131,8 +138,15 @@ class _Step:
     def prospect(self) -> pacing.Prospect:
         walk = self.snapshot.walk(self.belief, self.weight)
         learnable = self.belief.learnable * self.snapshot.search_yield
-        is_search = self.snapshot.sought is not None
-        return pacing.Prospect(walk, len(self.free), self.seen, self.pace, learnable, is_search)
+        kind = self.snapshot.sought is not None, self.options.budget is not None
+        return pacing.Prospect(walk, len(self.free), self.seen, self.pace, learnable, *kind)
+
+    def is_worth_restarting(self, claim: Claimed, left: int) -> bool:
+        """Whether a new audit of all unasked rows should cost less than the questions `left`."""
+        assert claim.target is not None
+        allowed = partial(self._allowed, claim.target)
+        cost = RESTART_MARGIN * pacing.plan_claim(self.prospect, allowed, claim.reserve).left
+        return cost < min(left, self._spare())
 
     def take(self, caught: int) -> list[Record]:
         room, sought = self.state.unspent, self.snapshot.sought
@@ -215,7 +229,9 @@ class _Step:
                     self.prospect, plan.delay, allowed(0), claim.delta
                 )
                 if min(worst, len(self.free)) <= room - self._for_repeats(room):
+                    spent, reserve = split_delta(claim.delta, allowed(0))
                     claim = replace(claim, allowed=allowed(0), rates=rates.tolist())
+                    claim = replace(claim, delta=spent, reserve=reserve)
                     return [claim, *self._walk(rates, left)]
         if spare > 0:
             return self._learn(left, spare)
@@ -234,7 +250,9 @@ class _Step:
     def _draft_claim(self) -> Claimed:
         state, options = self.state, self.options
         target = options.max_error if options.min_recall is None else options.min_recall
-        if target is None and options.budget is None:
+        if is_restart(state):
+            target = state.claims[-1].target
+        elif target is None and options.budget is None:
             classes, answers = len(state.classes.labels), state.answers
             counts = np.bincount(self.belief.labels, minlength=classes) * self.weight
             target = pacing.default_target(
@@ -245,12 +263,13 @@ class _Step:
             goal=options.goal(),
             rows=len(state),
             budget=options.budget,
-            delta=share_of_delta(options.confidence, len(state.claims) + 1),
+            delta=next_delta(state),
             positive=self.snapshot.sought,
             target=target,
             allowed=0,
             rates=[],
             size=0,
+            is_restart=is_restart(state),
         )
 
     def _allowed(self, share: float, asked: int) -> int:
@@ -288,8 +307,7 @@ class _Step:
         if self.audit or self.theory or self.snapshot.sought is not None or not self.seen:
             return rows[:0]
         rng = stream(self.options.seed, "calibration", len(self.state.sheet.questions))
-        error = float(self.snapshot.errors.risk(self.belief.doubt).mean())
-        count = int(pacing.random_share(error, self.seen) * batch + rng.random())
+        count = int(pacing.random_share(self.seen) * batch + rng.random())
         return rng.choice(rows, min(count, batch - 1, len(rows) - 1), replace=False)
 
     def _spot_check(

@@ -3,7 +3,7 @@
 import numpy as np
 
 from askless.base.arrays import Ints
-from askless.certify.audit import share_of_delta
+from askless.certify.delta import share_of_delta
 from askless.schema.options import Options
 from askless.schema.questions import UNKNOWN, Label
 from askless.schema.records import Surveyed

@@ -10,7 +10,7 @@ import numpy as np
 from askless.base.arrays import Ints
 from askless.base.randomness import stream
 from askless.base.text import some
-from askless.certify.audit import share_of_delta
+from askless.certify.delta import share_of_delta
 from askless.certify.targets import errors_allowed
 from askless.errors import InvalidData
 from askless.goals.pick.duel import Duel, draws, most_ahead, share_read
