@@ -12,12 +12,14 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
+import pandas as pd
 from scipy.special import logit
+from sklearn.linear_model import QuantileRegressor
 
 import askless
 from askless.learners.ensemble import temperature
 from benchmarks.common import fresh_job, table
-from benchmarks.pools import HELD_OUT, POOLS, REVIEWS, TUNING, load
+from benchmarks.pools import FURTHER, HELD_OUT, POOLS, REVIEWS, TUNING, load
 
 MARKS = (50, 200)
 RECALL = 0.95
@@ -67,22 +69,32 @@ def tuning(folder: Path, seeds: int) -> None:
     errors(folder, seeds, tuple(TUNING))
 
 
+def observed(name: str, folder: Path, seed: int, step: int) -> list[list[float]]:
+    """After each batch up to 500 answers: the error, and its signs. Keeps every `step`th column."""
+    rows, truth = load((TUNING | FURTHER)[name], folder)
+    rows, found = pd.DataFrame(rows).iloc[:, ::step].rename(columns=str), []
+    spying = mock.patch.object(temperature, "signs", wraps=temperature.signs)
+    with spying as spy, askless.Job(rows, fresh_job(name), certify=False, seed=seed) as job:
+        while job.status().questions < 500:
+            for question in job.ask(2) + job.ask(max(2, job.status().open)):
+                job.tell(question.id, truth[question.rows[0]])
+            if (result := job.result()).questions >= 30 and spy.called:
+                wrong = np.mean((result.labels != truth)[result.source == "predicted"])
+                found.append([wrong, *temperature.signs(*spy.call_args.args)])
+    return found
+
+
 def fit(folder: Path, seeds: int) -> None:
-    """Least squares on the log-odds of the error, over the first 500 answers."""
-    signs, wrong = [], []
-    for name, seed in ((name, seed) for name in TUNING for seed in range(seeds)):
-        rows, truth = load(POOLS[name], folder)
-        spying = mock.patch.object(temperature, "signs", wraps=temperature.signs)
-        with spying as spy, askless.Job(rows, fresh_job(name), certify=False, seed=seed) as job:
-            while job.status().questions < 500:
-                for question in job.ask(2) + job.ask(max(2, job.status().open)):
-                    job.tell(question.id, truth[question.rows[0]])
-                result = job.result()
-                if result.questions >= 36:
-                    seen = spy.call_args.args
-                    signs.append([1, *temperature.signs(*seen)])
-                    wrong.append(np.mean((result.labels != truth)[result.source == "predicted"]))
-    print(np.linalg.lstsq(signs, logit(np.maximum(wrong, 0.0015)))[0].round(2))
+    """Median regression on the log-odds of the error. Tables also run with half their columns."""
+    runs = (
+        observed(name, folder, seed, step)
+        for name, pool in (TUNING | FURTHER).items()
+        for step in ((1,) if "text" in load(pool, folder)[0] else (1, 2))
+        for seed in range(seeds)
+    )
+    seen = np.vstack([run for run in runs if run])
+    model = QuantileRegressor(alpha=0).fit(seen[:, 1:], logit(seen[:, 0] + temperature.OFFSET))
+    print(np.append(model.intercept_, model.coef_).round(2))
 
 
 def screening(folder: Path, seeds: int) -> None:

@@ -1,7 +1,7 @@
 """The benchmark's pools: the rows as askless gets them, the truth, and the peers' features.
 
-The pools were split once, before any run on the new ones. Constants are tuned on `TUNING` alone;
-`HELD_OUT` is only ever measured. `docs/benchmarks/questions.md` credits each source.
+The pools were split once, before any run on the new ones. Constants are tuned on `TUNING` and
+`FURTHER`; `HELD_OUT` is only ever measured. `docs/benchmarks/questions.md` credits the sources.
 """
 
 from dataclasses import dataclass
@@ -20,6 +20,7 @@ from askless.features.text import QUICK_MODEL, Encoder
 from benchmarks.common import CACHE
 
 ROWS = 4000
+KEEL = ("banana", "chess", "marketing", "ring", "texture", "twonorm")
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,14 @@ HELD_OUT = {
     "humour": Pool("humour_items.csv", 0.05, drop=("id", "kind", "score")),
 }
 POOLS = TUNING | HELD_OUT
+#: More pools to tune on, where the peers are not needed.
+FURTHER = {
+    **{name: Pool(f"keel/{name}.csv") for name in KEEL},
+    "shuttle": Pool("r/Shuttle.csv", truth="Class"),
+    "owners": Pool("r/income.csv", truth="HOUSEHOLDER", drop=("ETHNIC.CLASS",)),
+    "movie": Pool("vader_movie.csv", None, "score", ("id", "sd", "ratings"), above=0),
+    "stance": Pool("helped/stance.csv", drop=("predicted", "confidence")),
+}
 REVIEWS = {
     "kitchenham": Pool("review_kitchenham.csv"),
     "nudging": Pool("review_nudging.csv"),

@@ -65,4 +65,4 @@ def test_memos_that_know_fewer_models_still_count():
     old = np.hstack([np.tile([0, 1, -1, -1], (50, 1)), scores.reshape(50, -1)], dtype=np.float32)
     log = np.column_stack([np.arange(50), np.full(50, ALONE), np.zeros(50, int)])
     evidence = Evidence(log, [Recollection(old, log[:, 2], 50, log[:, 0])])
-    assert memos.weigh(["graph", "kernel"], evidence)["kernel"] > 0.8
+    assert memos.weigh(["graph", "kernel"], evidence)[0]["kernel"] > 0.8

@@ -84,7 +84,7 @@ def plan_claim(prospect: Prospect, allowed: Callable[[int], int], delta: float) 
     faults = prospect.walk.faults[:, -1].mean()
     if prospect.is_search:
         # An audit reads the likeliest rows last, so the search must have found its share first.
-        is_found = allowed(0) and faults <= allowed(0) + 1
+        is_found = allowed(0) and faults <= allowed(0)
         return Plan(min(now, later), bool(is_found and now <= later), 0 if now <= later else delay)
     if now <= later:
         return Plan(now, bool(allowed(0) and faults <= MOST_EXCESS * (allowed(0) + 1)), 0)

@@ -11,7 +11,7 @@ from askless.base.arrays import Floats, Ints, blocks
 # Dirichlet at these multiples of the prior: the low one lets a single model take all the weight.
 BLENDS, SHARPNESS_RANGE, CONCENTRATIONS = 600, (3, 14), (0.15, 0.7)
 # Log-odds per unit of score. Questions lie near the boundary and say little about it, so it is
-# fixed; the job's calibration corrects it.
+# fixed; temperature scaling and the job's calibration correct it.
 SHARPNESS = 7.0
 # Added to a probability before its logarithm, so that no one model can rule a class out.
 LEAST_CHANCE = 0.002
@@ -78,7 +78,7 @@ class Hedge:
 
 
 def blend(scores: Floats, truth: Ints, relevance: Floats, prior: Floats) -> Floats:
-    """The models' weights, which sum to 1, learned from forecasts made in advance.
+    """The models' weights, learned from forecasts made in advance. Their sum is the sharpness.
 
     `scores` is forecasts × classes × models. The experts are blends of the models, each with its
     own sharpness, so Hedge can do better than the best single model. Under the log loss, a rate of
@@ -90,8 +90,7 @@ def blend(scores: Floats, truth: Ints, relevance: Floats, prior: Floats) -> Floa
         odds -= odds.max(axis=1, keepdims=True)
         true = odds[np.arange(len(odds)), truth[block]]
         losses += relevance[block] @ (np.log(np.exp(odds, out=odds).sum(axis=1)) - true)
-    weights = hedge(losses, 1) @ experts
-    return np.asarray(weights / weights.sum(), dtype=np.float32)
+    return np.asarray(hedge(losses, 1) @ experts, dtype=np.float32)
 
 
 @cache

@@ -117,7 +117,8 @@ class _Step:
         if self.theory and not self.options.certify:
             self.free = self.free[~self.theory.inferred()[self.free]]
         self.seen, told = len(snapshot.evidence.rows), state.told
-        growth = GROWTH if audit is None else GROWTH / 2
+        # Each find of a search leads to others, so it is refitted as often as an audit.
+        growth = GROWTH if audit is None and snapshot.sought is None else GROWTH / 2
         self.pace = max(LEAST_BATCH, int(growth * (told + self.seen / 10)), FIRST_BATCH - self.seen)
         # A caller may ask for more at once, but not so many more that learning would suffer.
         self.batch = max(self.pace, min(wanted, max(100, told)))

@@ -120,7 +120,7 @@ class EnsembleFit:
                 boundary = Boundary.fit(self._graph.anchor(rows), labels)
         if self._comparisons is not None and len(evidence.comparisons):
             models["ranking"] = self._comparisons.member(self._is_positive)
-        weights = memos.weigh([*models, *[SELF_TRAINED] * is_default], evidence)
+        weights, sharpness = memos.weigh([*models, *[SELF_TRAINED] * is_default], evidence)
         lead = memos.lead("localised", weights, evidence) if boundary else 0.0
         self._blend = Blend(self._classes, self._is_positive, models, weights, boundary, lead)
         if is_default:
@@ -128,10 +128,10 @@ class EnsembleFit:
             scored = self._blend.evaluated(nodes)
             odds = scored.blended(nodes) / (1 - weights[SELF_TRAINED])
             added = {SELF_TRAINED: members.self_trained(rows, labels, odds)}
-            slope = self._slope(replace(scored, members=scored.members | added), nodes)
+            slope = self._slope(replace(scored, members=scored.members | added), nodes, sharpness)
             self._blend = replace(self._blend, members=models | added, slope=slope)
 
-    def _slope(self, scored: Blend, nodes: Anchored) -> float:
+    def _slope(self, scored: Blend, nodes: Anchored, sharpness: float) -> float:
         """`scored` is the blend on these `nodes`, which are a fair sample of the pool."""
         graph, evidence, blend = self._graph, self._evidence, self._blend
         scores = {name: member(nodes) for name, member in scored.members.items()}
@@ -143,7 +143,8 @@ class EnsembleFit:
         overruled = np.zeros(0, bool)
         if blend.lead and len(rows):  # the other members fit every answer
             overruled = blend.predict(graph.anchor(rows))[0] != answers
-        return temperature.slope_for(labels[free], doubt[free], dissent[free], evidence, overruled)
+        view = temperature.PoolView(labels[free], doubt[free], dissent[free], sharpness)
+        return temperature.slope_for(view, evidence, overruled)
 
     @numerical
     def judge(self, rows: Ints) -> Belief:

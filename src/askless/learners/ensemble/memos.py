@@ -47,10 +47,13 @@ def recall(memos: Floats) -> tuple[Ints, Floats]:
     return memos[:, :CONTENDERS].astype(int), odds - odds[:, :1]
 
 
-def weigh(names: list[str], evidence: Evidence) -> dict[str, float]:
-    """Recent forecasts count for more: the best model changes as answers come."""
+def weigh(names: list[str], evidence: Evidence) -> tuple[dict[str, float], float]:
+    """The models' weights, which sum to 1, and the sharpness that suited their forecasts best.
+
+    Recent forecasts count for more: the best model changes as answers come.
+    """
     weights = blend(*_forecasts(names, evidence), np.array([PRIOR[name] for name in names]))
-    return dict(zip(names, weights.tolist(), strict=True))
+    return dict(zip(names, (weights / weights.sum()).tolist(), strict=True)), float(weights.sum())
 
 
 def lead(rival: str, weights: dict[str, float], evidence: Evidence) -> float:
@@ -61,7 +64,8 @@ def lead(rival: str, weights: dict[str, float], evidence: Evidence) -> float:
     """
     scores, truth, relevance = _forecasts([*weights, rival], evidence)
     pair = np.stack([scores[:, :, :-1] @ list(weights.values()), scores[:, :, -1]], axis=2)
-    share = float(blend(pair, truth, relevance, np.array([1, PRIOR[rival]]))[1])
+    others, own = blend(pair, truth, relevance, np.array([1, PRIOR[rival]]))
+    share = float(own / (own + others))
     return share if share > 0.5 else 0.0
 
 

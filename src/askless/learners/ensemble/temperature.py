@@ -5,6 +5,8 @@ is. So they cannot set the temperature, and a fixed one is often off by a factor
 error is instead predicted from the pool, by a regression that `benchmarks/calibration.py` refits.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.special import expit, logit
 
@@ -14,22 +16,35 @@ from askless.learners.protocol import Evidence
 
 MOST_FAIR = 200  # bounds the time of scoring them
 LEAST_SAMPLE = 30  # unanswered rows that it takes to describe the pool
-# A row is contested at this doubt. A member's vote against the blend counts for a quarter as much:
-# that is the only sign of a region that the blend has wholly wrong.
-CONTESTED, DISSENT = 0.35, 0.25
+# A row is contested at the first doubt, and doubtful at the second. A member's vote against the
+# blend counts for a quarter of a contest: it is the only sign of a region that is wholly wrong.
+CONTESTED, DOUBTFUL, DISSENT = 0.35, 0.1, 0.25
 # For the log-odds of the error: an intercept, then a weight for each of `signs`.
-WEIGHTS = np.array([-0.08, 0.72, -0.32, 0.73])
-CLEAN = 0.01  # the signs level off as the error nears zero, so at this prediction it is halved
+WEIGHTS = np.array([1.81, 0.64, 0.2, -0.18, -0.11, 0.16, -1.21])
+# The signs level off as the error nears zero, so the regression is of the error plus the first.
+OFFSET, LEAST_ERROR = 0.002, 0.0003
 PIVOT = 1.0  # the log-odds of doubt that no temperature moves
-SLOPES = np.geomspace(0.15, 2.5, 16)
+SLOPES = np.geomspace(0.15, 4, 18)
 
 
-def signs(labels: Ints, doubt: Floats, dissent: Floats, evidence: Evidence) -> Floats:
-    """The log-odds of three shares, each smoothed by a small prior.
+@dataclass(frozen=True)
+class PoolView:
+    """For a fair sample of the unanswered rows: the blend's `labels`, its raw `doubt`, and the
+    members' weight in `dissent` from it. `sharpness` is what Hedge has learned from the answers.
+    """
 
-    They are the contested rows, given the members' weight in `dissent` on each; the rows outside
-    the largest class, since a boundary hides more errors of a rare class; and the recent questions
-    whose answers the blend did not foresee.
+    labels: Ints
+    doubt: Floats
+    dissent: Floats
+    sharpness: float
+
+
+def signs(view: PoolView, evidence: Evidence) -> Floats:
+    """The log-odds of five shares, each smoothed by a small prior, and the log of the sharpness.
+
+    The shares are the contested rows; the doubtful ones; the dissent; the rows outside the largest
+    class, since a boundary hides more errors of a rare class; and the recent questions whose
+    answers the blend did not foresee.
     """
     wrong = asked = 0.0
     for batch in evidence.past:
@@ -37,9 +52,12 @@ def signs(labels: Ints, doubt: Floats, dissent: Floats, evidence: Evidence) -> F
             is_told, recency = batch.labels >= 0, min(1, batch.seen / len(evidence.rows))
             wrong += recency * (memos.recall(batch.memos)[0][:, 0] != batch.labels)[is_told].sum()
             asked += recency * is_told.sum()
-    contested = np.minimum(1, (doubt > CONTESTED) + DISSENT * dissent).sum()
-    counts = np.array([contested, len(labels) - np.bincount(labels).max()])
-    return np.asarray(logit([*((counts + 1) / (len(labels) + 2)), (wrong + 4) / (asked + 8)]))
+    rows, doubt = len(view.labels), view.doubt
+    contested = np.minimum(1, (doubt > CONTESTED) + DISSENT * view.dissent).sum()
+    minority = rows - np.bincount(view.labels).max()
+    counts = np.array([contested, (doubt > DOUBTFUL).sum(), view.dissent.sum(), minority])
+    shares = np.append((counts + 1) / (rows + 2), (wrong + 4) / (asked + 8))
+    return np.append(logit(shares), np.log(view.sharpness))
 
 
 def representative(evidence: Evidence) -> tuple[Ints, Ints]:
@@ -50,19 +68,17 @@ def representative(evidence: Evidence) -> tuple[Ints, Ints]:
     return rows[labels >= 0][:MOST_FAIR], labels[labels >= 0][:MOST_FAIR]
 
 
-def slope_for(
-    labels: Ints, doubt: Floats, dissent: Floats, evidence: Evidence, overruled: Mask
-) -> float:
-    """The inverse temperature, from the blend's labels and raw doubts on a sample of the pool.
+def slope_for(view: PoolView, evidence: Evidence, overruled: Mask) -> float:
+    """The inverse temperature.
 
     `overruled` marks the `representative` answers that the blend takes for noise. The error is at
     least their share, which is the only sign of noise far from the boundary.
     """
-    if len(labels) < LEAST_SAMPLE:
+    if len(view.labels) < LEAST_SAMPLE:
         return 1.0
-    error = expit(WEIGHTS[0] + WEIGHTS[1:] @ signs(labels, doubt, dissent, evidence))
-    error = max(error * error / (error + CLEAN), overruled.sum() / (len(overruled) + 10))
-    means = np.minimum.accumulate([scaled(doubt, slope).mean() for slope in SLOPES])
+    error = expit(WEIGHTS[0] + WEIGHTS[1:] @ signs(view, evidence)) - OFFSET
+    error = max(error, LEAST_ERROR, overruled.sum() / (len(overruled) + 10))
+    means = np.minimum.accumulate([scaled(view.doubt, slope).mean() for slope in SLOPES])
     return float(np.interp(-error, -means, SLOPES))
 
 
