@@ -1,7 +1,7 @@
 """Counts questions: until a pool is good, and until it is certified, for askless and its peers.
 
 python -m benchmarks.questions DATA_FOLDER [--pools tuning|held-out|digits,letter] [--seeds 3]
-    [--parts good,certified,names,screening] [--tag NAME]
+    [--parts good,certified,names,quick,whole] [--tag NAME]
 
 Runs are kept in `common.CACHE`: the peers' for good, and askless's under the tag if there is one.
 """
@@ -16,18 +16,28 @@ from typing import Any
 import numpy as np
 
 import askless
+from askless.features.text import QUICK_MODEL
 from benchmarks import peers
 from benchmarks.common import Curve, fresh_job, kept, mean_curve, next_batch, reached, table
-from benchmarks.pools import HELD_OUT, POOLS, REVIEWS, TUNING, load, peer_features
+from benchmarks.pools import HELD_OUT, POOLS, TUNING, load, peer_features
 
 # A pool is good at the errors that its best peer has after asking about these shares of it.
 SHARES = (0.02, 0.10)
 # Below this, a level would be decided by a handful of rows.
 LEAST_LEVEL = 0.002
-PEER_SEEDS = 2
+PEER_SEEDS = 3
 # A run is cut off at this many times the peer's questions, and counts as if it had ended there.
 PATIENCE = 2
 NAMED = ("banking77", "clinc_domain", "tweets", "agnews", "clinc_intent", "misinfo")
+# Some tuning pools are also run whole, to these levels.
+WHOLE = {
+    "digits": (0.02, 0.005),
+    "letter": (0.10, 0.02),
+    "spambase": (0.05, 0.03),
+    "adult": (0.14, 0.10),
+    "banking77": (0.15, 0.05),
+    "clinc_domain": (0.05, 0.02),
+}
 
 
 def run_peers(name: str, folder: Path, seed: int) -> dict:
@@ -72,16 +82,27 @@ def levels(name: str, folder: Path) -> list[tuple[float, float, str]]:
     return found
 
 
-def run_good(name: str, folder: Path, seed: int) -> Curve:
-    return _curve(name, folder, *load(POOLS[name], folder), seed=seed)
+def run_good(name: str, folder: Path, seed: int, **options: Any) -> Curve:
+    return _curve(name, *load(POOLS[name], folder), *_end(name, folder), seed=seed, **options)
 
 
-def _curve(name: str, folder: Path, rows: Any, truth: np.ndarray, **options: Any) -> Curve:
-    """The true error of askless's labels after each batch, until it is past the last level."""
+def run_whole(name: str, folder: Path, seed: int) -> Curve:
+    rows, truth = load(POOLS[name], folder, None)
+    return _curve(name, rows, truth, WHOLE[name][-1], len(truth), seed=seed)
+
+
+def _end(name: str, folder: Path) -> tuple[float, float]:
     level, peer, _ = levels(name, folder)[-1]
+    return level, PATIENCE * peer
+
+
+def _curve(
+    name: str, rows: Any, truth: np.ndarray, level: float, most: float, **options: Any
+) -> Curve:
+    """The true error of askless's labels after each batch, until it is past the `level`."""
     curve: Curve = []
     with askless.Job(rows, fresh_job(name), certify=False, **options) as job:
-        while not curve or (curve[-1][1] > 0.95 * level and curve[-1][0] < PATIENCE * peer):
+        while not curve or (curve[-1][1] > 0.95 * level and curve[-1][0] < most):
             for question in next_batch(job):
                 job.tell(question.id, truth[question.rows[0]])
             result = job.result()
@@ -102,19 +123,8 @@ def run_named(name: str, folder: Path, seed: int, shift: int) -> Curve:
     rows, truth = load(POOLS[name], folder)
     names, codes = np.unique(truth, return_inverse=True)
     names = np.roll(["negative", "positive"] if truth.dtype == bool else names, shift)
-    return _curve(name, folder, rows, names[codes], seed=seed, classes=sorted(names.tolist()))
-
-
-def run_screening(name: str, folder: Path, seed: int) -> int:
-    """Questions until 95% of the relevant abstracts have been asked about."""
-    rows, truth = load(REVIEWS[name], folder)
-    found: list[bool] = []
-    with askless.Job(rows, fresh_job(name), min_recall=0.95, certify=False, seed=seed) as job:
-        while sum(found) < 0.95 * truth.sum():
-            (question,) = job.ask()
-            found.append(truth[question.rows[0]])
-            job.tell(question.id, found[-1])
-    return len(found)
+    options = {"seed": seed, "classes": sorted(names.tolist())}
+    return _curve(name, rows, names[codes], *_end(name, folder), **options)
 
 
 def questions_to(curves: list[Curve], level: float) -> float:
@@ -162,17 +172,30 @@ def report_names(names: list[str], folder: Path, runs: Callable[..., list]) -> N
     table("Questions with names", "Pool | Error | No names | Names | Misleading names", rows)
 
 
-def report_screening(_: list[str], folder: Path, runs: Callable[..., list]) -> None:
-    counts = {name: runs("screening", run_screening, name) for name in REVIEWS}
-    rows = [(name, median(each), min(each), max(each)) for name, each in counts.items()]
-    table("Questions to 95% recall", "Review | Median | Least | Most", rows)
+def report_quick(names: list[str], folder: Path, runs: Callable[..., list]) -> None:
+    rows = []
+    for name in (name for name in names if "text" in load(POOLS[name], folder)[0]):
+        quick = partial(run_good, text_model=QUICK_MODEL)
+        arms = runs("quick", quick, name), runs("good", run_good, name)
+        for level, peer, _ in levels(name, folder):
+            rows.append((name, f"{level:.1%}", peer, *(questions_to(arm, level) for arm in arms)))
+    table("With the peers' text model", "Pool | Error | Best peer | MiniLM | Default", rows)
+
+
+def report_whole(names: list[str], _: Path, runs: Callable[..., list]) -> None:
+    rows = []
+    for name in (name for name in names if name in WHOLE):
+        curves = runs("whole", run_whole, name)
+        rows += [(name, f"{level:.1%}", questions_to(curves, level)) for level in WHOLE[name]]
+    table("Questions on whole pools", "Pool | Error | askless", rows)
 
 
 REPORTS = {
     "good": report_good,
     "certified": report_certified,
     "names": report_names,
-    "screening": report_screening,
+    "quick": report_quick,
+    "whole": report_whole,
 }
 
 

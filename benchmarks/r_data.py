@@ -1,6 +1,6 @@
 """Writes the pools that come from R's packages as CSV files, without R.
 
-apt-get install --no-install-recommends r-cran-mlbench r-cran-kernlab r-cran-modeldata r-cran-ggplot2
+apt-get install --no-install-recommends r-cran-{mlbench,kernlab,modeldata,ggplot2}
 pip install rdata
 python -m benchmarks.r_data DATA_FOLDER [--library /usr/lib/R/site-library]
 """

@@ -25,7 +25,7 @@ from askless.schema.records import Claimed, Estimated, Frozen, GivenUp, Posed, P
 from askless.store.state import State
 
 # Batches grow by this share of the answers, so that refits cost a fixed share of the time.
-FIRST_BATCH, LEAST_BATCH, GROWTH = 12, 4, 0.1
+FIRST_BATCH, LEAST_BATCH, GROWTH = 20, 4, 0.1
 SPOT_CHECKS = 20  # enough random rows to refute a shape that is a tenth wrong, nine times in ten
 RANDOM_PROBES = 10  # of new rows, beside those that are typical of a class
 RESTART_MARGIN = 1.2  # a restart's cost is a forecast, and that of finishing is known

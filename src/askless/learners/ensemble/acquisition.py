@@ -11,7 +11,7 @@ from askless.learners.protocol import Belief, Evidence
 from askless.models.kernel import Ridge
 
 # The share of questions that explore: usually, and while a recall job has found no positive.
-EXPLORED, EXPLORED_WHEN_LOST = 0.02, 0.5
+EXPLORED, EXPLORED_WHEN_LOST = 0.03, 0.5
 # Good-Turing: classes seen once hold about as many answers as unseen ones hold rows. Beyond this
 # share, finding classes is worth more than refining the known ones.
 UNSEEN_SHARE = 0.25
@@ -65,9 +65,9 @@ class Acquisition:
         is_lost = evidence.seeking and evidence.positive not in evidence.labels
         explored = int(count * (EXPLORED_WHEN_LOST if is_lost else EXPLORED) + rng.random())
         singletons = (np.bincount(evidence.labels) == 1).sum()
-        if singletons > UNSEEN_SHARE * len(evidence.labels) and not has_prior:
-            explored = count
-        chosen = self._explore(explored)
+        lacks_classes = singletons > UNSEEN_SHARE * len(evidence.labels) and not has_prior
+        explored = count if lacks_classes else explored
+        chosen = self._explore(explored, outlying=not (lacks_classes or is_lost))
         wanted = count - explored
         if leader is not None and not evidence.seeking:
             band = leader.band(self._graph.anchor(self.distinct), int(BAND_SHARE * wanted))
@@ -99,12 +99,15 @@ class Acquisition:
         influence = locality * selection.influence(points, self._belief.labels[at], ridge)
         return np.asarray(at[selection.greedy(influence, self._uncertainty[at], errors, count)])
 
-    def _explore(self, count: int) -> Ints:
+    def _explore(self, count: int, *, outlying: bool = False) -> Ints:
+        """Centres of uncovered regions find classes. Outliers find twice as many hidden errors."""
         if count == 0:
             return self.distinct[:0]
         rows = self._rng.permutation(self.distinct)[: max(COVER_SAMPLE, 10 * count)]
         asked = np.append(self._evidence.rows, self._evidence.pending)
         covered = self._smoothed(asked[-COVER_SAMPLE:])
+        if outlying:
+            return rows[selection.farthest(self._smoothed(rows), covered, count)]
         return rows[selection.cover(self._smoothed(rows), covered, count, self._rng)]
 
     def _filled(self, chosen: Ints, count: int) -> Ints:
