@@ -178,7 +178,7 @@ def test_a_correction_suspends_the_certificate_until_the_top_ups_are_in():
 
 def test_a_skipped_audit_question_costs_as_much_as_an_error(stubborn):
     def questions(odd_answer):
-        job, audits = Job(POINTS, max_error=0.1, classes=[0]), 0
+        job, audits = Job(POINTS, max_error=0.06, classes=[0]), 0  # too few faults to restart
         while asked := job.ask(1):
             audits += job._state.posed[-1].reason == "audit"
             job.tell(asked[0].id, odd_answer if audits in (1, 2) else 0)

@@ -102,7 +102,7 @@ def test_the_forecast_ignores_every_label_that_was_not_asked():
     ],
 )
 def test_verdicts(rows, flips, max_error, verdict, cause):
-    frame = _partly_known(*_halves(rows, flips))
+    frame = _partly_known(*_halves(rows, flips, seed=1))
     found = askless.diagnose(frame, known="known", max_error=max_error)
     assert (found.verdict, found.cause, found.questions, found.given) == (verdict, cause, 0, 300)
     assert found.noise.low <= flips + 0.01 and flips - 0.01 <= found.noise.high

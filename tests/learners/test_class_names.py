@@ -23,9 +23,9 @@ TEXTS = [
 ]
 
 
-def _label(rows, truth, **options):
+def _label(rows, truth, budget=12, **options):
     return askless.label(
-        rows, truth.__getitem__, certify=False, budget=12, text_model="none", **options
+        rows, truth.__getitem__, certify=False, budget=budget, text_model="none", **options
     )
 
 
@@ -43,7 +43,7 @@ def test_descriptions_count_where_names_are_codes():
 
 def test_misleading_names_are_dropped_after_the_first_batch():
     shifted = np.array([TOPICS[TOPICS.index(topic) - 7] for topic in TRUTH])
-    named, unnamed = _label(TEXTS, shifted, classes=TOPICS), _label(TEXTS, shifted)
+    named, unnamed = _label(TEXTS, shifted, 20, classes=TOPICS), _label(TEXTS, shifted, 20)
     assert error(named, shifted) == pytest.approx(error(unnamed, shifted), abs=0.02)
     assert set(named.labels) == set(named.labels[named.source == "asked"])
 

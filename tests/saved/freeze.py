@@ -1,6 +1,6 @@
 """Writes the frozen models of the present format: python -m tests.saved.freeze
 
-Once a format is released, its folder is never written again.
+A model that is there already is never written again.
 """
 
 import json
@@ -14,12 +14,15 @@ FROZEN = Path(__file__).with_name("frozen")
 
 if __name__ == "__main__":
     (folder := FROZEN / f"format-{FORMAT}").mkdir(parents=True, exist_ok=True)
-    expected = {}
+    index = folder / "expected.json"
+    expected = json.loads(index.read_text()) if index.exists() else {}
     for name, job in jobs.JOBS.items():
+        if name in expected:
+            continue
         with mock.patch("askless.features.encode.WIDTH", 12):  # so that small pools have a PCA
             model = jobs.result_of(name).model()
         model.save(folder / f"{name}.model")
         found = model.label(job(1)[0])
         confidence = found.confidence.astype(float).round(3)
         expected[name] = {"labels": found.labels.tolist(), "confidence": confidence.tolist()}
-    (folder / "expected.json").write_text(json.dumps(expected) + "\n")
+    index.write_text(json.dumps(expected) + "\n")

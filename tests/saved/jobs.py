@@ -49,13 +49,20 @@ def compared(seed):
     return points, points.sum(axis=1) > 1, {"votes": np.column_stack([order[:30], order[30:]])}
 
 
+def self_trained(seed):
+    return *blobs(60, seed=seed), {}
+
+
 def one_class(seed):
     return blobs(20, seed=seed)[0], ["same"] * 20, {}
 
 
 JOBS = {
     job.__name__: job
-    for job in (table, text, screening, loss, predicted, box, halfspace, compared, one_class)
+    for job in (
+        *(table, text, screening, loss, predicted),
+        *(box, halfspace, compared, self_trained, one_class),
+    )
 }
 
 

@@ -40,13 +40,13 @@ def test_an_unfinished_job_resumes_and_finishes(tmp_path, name, rows, answered):
     assert (result.labels != cells).sum() <= result.certificate.max_wrong
 
 
-@pytest.mark.parametrize("name", ["opinions", "split", "next", "measure"])
-def test_a_format_3_job_opens_whole_and_finishes(tmp_path, name):
+@pytest.mark.parametrize("name", ["3-opinions", "3-split", "3-next", "3-measure", "4-restart"])
+def test_a_later_job_opens_whole_and_finishes(tmp_path, name):
     shutil.copytree(FROZEN, tmp_path, dirs_exist_ok=True)
-    then, rows = pl.read_csv(tmp_path / f"format-3-{name}-labels.csv"), tmp_path / "orders.csv"
+    then, rows = pl.read_csv(tmp_path / f"format-{name}-labels.csv"), tmp_path / "orders.csv"
     asked = (then["askless_source"] == "asked").to_numpy()
     truth = dict(pl.read_csv(rows).select("ticket", "truth").rows())
-    with Job(rows, tmp_path / f"format-3-{name}.askless") as job:
+    with Job(rows, tmp_path / f"format-{name}.askless") as job:
         now = job.result()
         assert np.array_equal(now.source == "asked", asked)
         assert now.labels[asked].tolist() == then["askless_label"].filter(asked).to_list()
@@ -55,4 +55,4 @@ def test_a_format_3_job_opens_whole_and_finishes(tmp_path, name):
                 job.tell(question.id, truth[question.rows[0]])
         result = job.result()
     assert result.status.is_certified
-    assert set(result.labels) == {"hi", "lo"}
+    assert set(result.labels[result.source != "skipped"]) == {"hi", "lo"}

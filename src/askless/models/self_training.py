@@ -37,8 +37,8 @@ class SelfTrainer:
 
         >>> truth = np.arange(2000) % 2
         >>> rows = np.random.default_rng(0).normal(size=(2000, 40)) + 0.8 * truth[:, None]
-        >>> vague = np.eye(2)[(rows[:, 0] > 0.4) * 1]  # right on two rows in three
-        >>> model = SelfTrainer(rows).fit(rows[:2], truth[:2], vague)
+        >>> guessed = truth ^ (np.arange(2000) % 5 < 2)  # wrong on two rows in five
+        >>> model = SelfTrainer(rows).fit(rows[:2], truth[:2], np.eye(2)[guessed * 1])
         >>> bool((model.predict_proba(rows).argmax(axis=1) == truth).mean() > 0.8)
         True
         """
