@@ -143,7 +143,7 @@ def report_good(names: list[str], folder: Path, runs: Callable[..., list]) -> No
         rows.append((name, *cells, f"{ratios[-1]:.2f}×"))
     header = "Pool | Error | Best peer | askless | Error | Best peer | askless | Ratio"
     table("Questions until the pool is good", header, rows)
-    print(f"\nGeometric mean {geometric_mean(ratios):.2f}×, lowest {min(ratios):.2f}×.")
+    _summarise(ratios)
 
 
 def report_certified(names: list[str], folder: Path, runs: Callable[..., list]) -> None:
@@ -159,7 +159,12 @@ def report_certified(names: list[str], folder: Path, runs: Callable[..., list]) 
         rows.append((name, target, recipe, peer, spread, f"{ratios[-1]:.2f}×", f"{worst:.2%}"))
     header = "Pool | Target | Tuned peer | Its questions | askless | Ratio | Worst true error"
     table("Questions to a certificate", header, rows)
-    print(f"\nGeometric mean {geometric_mean(ratios):.2f}×, lowest {min(ratios):.2f}×.")
+    _summarise(ratios)
+
+
+def _summarise(ratios: list[float]) -> None:
+    if ratios:
+        print(f"\nGeometric mean {geometric_mean(ratios):.2f}×, lowest {min(ratios):.2f}×.")
 
 
 def report_names(names: list[str], folder: Path, runs: Callable[..., list]) -> None:

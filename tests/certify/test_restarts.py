@@ -6,9 +6,10 @@ from scipy.stats import binom
 
 from askless import Job, label
 from askless.certify import ladder
+from askless.certify.claims import audit_in_force
 from askless.forecast import pacing
 from askless.learners.protocol import Belief, Proposal
-from tests.certify.test_guarantee import CONFIDENCE, Stubborn, false_runs
+from tests.certify.test_guarantee import CONFIDENCE, Stubborn, false_runs, stubborn  # noqa: F401
 from tests.helpers import answer
 
 ROWS, ALLOWED, RUNS = 300, 30, 150
@@ -58,7 +59,7 @@ def test_that_check_fails_if_each_restart_has_all_of_delta(reckless, monkeypatch
 def test_the_ladders_of_a_job_spend_no_more_than_its_delta(reckless, tmp_path):
     while (job := Job(POINTS, tmp_path / "job", seed=1, **OPTIONS)).ask():
         with job:
-            answer(job, np.zeros(ROWS, int), limit=40, batch=40)
+            answer(job, np.ones(ROWS, int), limit=40, batch=40)
     claims = job._state.claims
     spent = sum(ladder.tail(np.array(claim.rates), claim.allowed) for claim in claims)
     assert len(claims) > 3
@@ -103,3 +104,40 @@ def test_a_restart_costs_a_later_claim_none_of_its_share(blind, tmp_path):
     label(points, truth.__getitem__, path=tmp_path / "job", max_error=0.05, classes=[0, 1])
     again = label(points, truth.__getitem__, path=tmp_path / "job", max_error=0.03)
     assert (again.certificate.claims, again.certificate.confidence) == (3, 0.94)
+
+
+@pytest.mark.parametrize(("budget", "claims"), [(1000, 2), (5999, 1), (6000, 2)])
+def test_no_restart_risks_what_the_budget_is_sure_to_buy(blind, monkeypatch, budget, claims):
+    monkeypatch.setattr(pacing, "FINE", ((3, 0),))
+    points, truth = blind
+    with Job(points, max_error=0.05, budget=budget, classes=[0, 1]) as job:
+        answer(job, truth, limit=1000, batch=100)
+        assert len(job._state.claims) == claims
+
+
+@pytest.mark.usefixtures("stubborn")
+def test_an_audit_whose_every_answer_became_a_skip_goes_on():
+    job = Job(POINTS, **OPTIONS)
+    for number in range(1, len(answer(job, np.zeros(ROWS, int))) + 1):
+        job.skip(number)
+    assert job.ask(10)
+
+
+def test_a_resume_just_before_giving_up_changes_no_question(blind, monkeypatch, tmp_path):
+    """The audit's very last question uses up the rungs, after an empty plan was made ahead."""
+    monkeypatch.setattr(pacing, "FINE", ((1, 0),))
+
+    def run(path, reopens):
+        job = Job(np.arange(1500.0), path, max_error=0.1, classes=[0, 1], seed=0)
+        while (questions := job.ask()) and not job._state.given_up:
+            audit = audit_in_force(job._state)
+            is_last = audit is not None and not len(audit.free) and len(job._state.open) == 1
+            job.tell(questions[0].id, int(is_last))
+            if is_last and reopens:
+                job.close()
+                job = Job(np.arange(1500.0), path)
+        with job:
+            assert job._state.given_up
+            return answer(job, np.zeros(1500, int), limit=25, batch=1)
+
+    assert run(tmp_path / "a", reopens=False) == run(tmp_path / "b", reopens=True)

@@ -6,6 +6,7 @@ from scipy.stats import binom
 
 from askless import Job
 from askless.certify import ladder
+from askless.certify.audit import Audit
 from tests.certify.test_guarantee import (
     CONFIDENCE,
     HIDDEN,
@@ -116,6 +117,21 @@ def test_the_guarantee_outlasts_what_came_before(tmp_path, begin):
         _finish(job, said)
         false += (job.result().labels != truth).sum() > job.result().certificate.max_wrong
     assert false <= binom.ppf(0.999, runs, 1 - CONFIDENCE)
+
+
+@pytest.mark.usefixtures("stubborn")
+@pytest.mark.parametrize("reopens", [False, True])
+@pytest.mark.parametrize(("old", "new", "caught"), [(1, 0, 1), (2, 1, 0), (0, "zero", 0)])
+def test_a_question_on_show_during_a_merge_counts_as_caught(tmp_path, old, new, caught, reopens):
+    """Every row is predicted to be 0, so only a merge with that class can hide an error."""
+    job = Job(POINTS, tmp_path / "job", max_error=0.1, classes=[0, 1, 2])
+    while (questions := job.ask()) and job._state.posed[-1].reason != "audit":
+        job.tell(questions[0].id, 0)
+    if reopens:
+        job.close()
+        job = Job(POINTS, tmp_path / "job")
+    job.rename(old, new)
+    assert Audit(job._state).review().caught == caught
 
 
 def test_copies_of_one_wrong_row_use_up_one_rung():

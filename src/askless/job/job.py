@@ -197,6 +197,7 @@ class Job:
             self._state.close()
             raise
         self._pool = self.goal.pool
+        self._handed_out = set(self._state.open[:1])  # the last session stopped at this one
         if self.options.helper is None and (helper_cost, helper_budget) != (None, None):
             log.warning("helper_cost and helper_budget do nothing, since no helper is named.")
         self._helper = None
@@ -265,6 +266,7 @@ class Job:
         if self._helper is not None:
             self._helper.collect()
         self.goal.prepare(count, held)
+        self._handed_out.update(numbers)
         return [self.question(number) for number in numbers]
 
     def question(self, id: int) -> Question:
@@ -375,7 +377,7 @@ class Job:
 
     def rename(self, old: Label, new: Label, *, by: str | None = None) -> None:
         """Gives a class another name, and so merges it with any class of that name."""
-        self._state.record(*reclassing.renamed(self._state, old, new, by))
+        self._state.record(*reclassing.renamed(self._state, old, new, by, self._handed_out))
         self._state.record(*self.goal.reclass())
 
     def split(self, label: Label) -> None:

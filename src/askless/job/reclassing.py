@@ -1,6 +1,6 @@
 """Renaming, merging and splitting a job's classes. Nothing here writes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 
 import numpy as np
 
@@ -15,7 +15,9 @@ from askless.store.resolvers import NO_ANSWER
 from askless.store.state import State
 
 
-def renamed(state: State, old: object, new: object, by: str | None) -> Iterator[Record]:
+def renamed(
+    state: State, old: object, new: object, by: str | None, handed_out: Set[int]
+) -> Iterator[Record]:
     """Nothing if the class has that name already, so that a command can be run twice."""
     code, name = _numbered(state, old), as_label(new)
     if name is None or (reason := limits.objection(name, 0)):
@@ -26,7 +28,8 @@ def renamed(state: State, old: object, new: object, by: str | None) -> Iterator[
     _check_is_current(state, code, old)
     if (into := state.classes.planned(present, name).into) in state.retired:
         raise InvalidOption(f"The class {state.classes.labels[into]!r} was split, and is retired.")
-    yield Renamed(present, name, by)
+    seen = [state.sheet.questions[number - 1][0] for number in state.open if number in handed_out]
+    yield Renamed(present, name, by, seen)
 
 
 def split(state: State, label: object) -> Reopened:

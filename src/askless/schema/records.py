@@ -198,11 +198,15 @@ class Helped:
 
 @dataclass(frozen=True)
 class Renamed:
-    """The class `old` is called `new` from here on. If that class exists, the two are merged."""
+    """The class `old` is called `new` from here on. If that class exists, the two are merged.
+
+    `seen` holds the rows whose questions had been handed out, and had no answer yet.
+    """
 
     old: Label
     new: Label
     by: str | None = None
+    seen: list[int] | None = None
 
 
 @dataclass(frozen=True)

@@ -212,13 +212,7 @@ class State(ClassBook):
                 verdict = sheet.reply(record.question, value, record.by)
                 self._write(record.by, [(sheet.questions[record.question - 1], verdict)])
             case records.Renamed():
-                rename = self.classes.planned(record.old, record.new)
-                self.undoable.append(Change(record.by, rename=rename))
-                contradicted = self._contradicted()
-                self.classes.rename(rename)
-                self._reclassed()
-                undone = np.setdiff1d(contradicted, self._contradicted())
-                self.kept_catches = self.kept_catches | {rename: undone}
+                self._rename(record)
             case records.Reopened():
                 self._reopen(record)
             case records.Undone():
@@ -337,6 +331,19 @@ class State(ClassBook):
         self.changed.append(change.rows)
         for entry in change.entries:
             sheet.remove(*entry)
+
+    def _rename(self, record: records.Renamed) -> None:
+        rename = self.classes.planned(record.old, record.new)
+        self.undoable.append(Change(record.by, rename=rename))
+        contradicted = self._contradicted()
+        self.classes.rename(rename)
+        self._reclassed()
+        undone = [np.setdiff1d(contradicted, self._contradicted())]
+        # A row on the screen may be what prompted the merge, and its answer can no longer tell.
+        for block in self.frozen if record.seen and rename.code != rename.into else []:
+            is_merged = self.classes.current(block.labels) == rename.into
+            undone.append(block.rows[is_merged & np.isin(block.rows, record.seen or [])])
+        self.kept_catches = self.kept_catches | {rename: np.concatenate(undone)}
 
     def _contradicted(self) -> Ints:
         """The rows whose frozen label every opinion rejects."""

@@ -139,15 +139,18 @@ class _Step:
     def prospect(self) -> pacing.Prospect:
         walk = self.snapshot.walk(self.belief, self.weight)
         learnable = self.belief.learnable * self.snapshot.search_yield
-        kind = self.snapshot.sought is not None, self.options.budget is not None
+        kind = self.snapshot.sought is not None, self.state.unspent < len(self.free)
         return pacing.Prospect(walk, len(self.free), self.seen, self.pace, learnable, *kind)
 
     def is_worth_restarting(self, claim: Claimed, left: int) -> bool:
         """Whether a new audit of all unasked rows should cost less than the questions `left`."""
         assert claim.target is not None
+        # Where the budget pays for finishing, but not for every row, a restart could lose all.
+        if not self.seen or left <= self.state.unspent < len(self.free):
+            return False
         allowed = partial(self._allowed, claim.target)
         cost = RESTART_MARGIN * pacing.plan_claim(self.prospect, allowed, claim.reserve).left
-        return cost < min(left, self._spare())
+        return cost < left and self._spare() > 0
 
     def take(self, caught: int) -> list[Record]:
         room, sought = self.state.unspent, self.snapshot.sought

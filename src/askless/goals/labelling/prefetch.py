@@ -54,6 +54,7 @@ class _Draft:
     questions: int
     changes: int
     lag: int
+    given_up: int
 
 
 class Prefetcher:
@@ -87,6 +88,7 @@ class Prefetcher:
                 len(sheet.questions),
                 len(state.changed),
                 len(last),
+                state.given_up,
             )
 
     def take(self, count: int) -> Plan | None:
@@ -156,6 +158,7 @@ class Prefetcher:
         stands = (
             draft is not None
             and draft.questions == len(state.sheet.questions)
+            and draft.given_up == state.given_up
             and draft.lag == len(self._last(count))
             and draft.unread.issuperset(state.changed[draft.changes :])
         )
