@@ -128,7 +128,7 @@ def test_a_resume_just_before_giving_up_changes_no_question(blind, monkeypatch, 
     monkeypatch.setattr(pacing, "FINE", ((1, 0),))
 
     def run(path, reopens):
-        job = Job(np.arange(1500.0), path, max_error=0.1, classes=[0, 1], seed=0)
+        job = Job(np.arange(1500.0), path, max_error=0.1, classes=[0, 1], seed=3)
         while (questions := job.ask()) and not job._state.given_up:
             audit = audit_in_force(job._state)
             is_last = audit is not None and not len(audit.free) and len(job._state.open) == 1

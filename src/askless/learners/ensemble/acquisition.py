@@ -93,7 +93,8 @@ class Acquisition:
     ) -> Ints:
         """Of the rows `at` these indices, the batch that should remove the most expected error."""
         errors = self._uncertainty[at] * copies
-        drawn, weights = selection.shortlist(errors, selection.SHORTLIST, self._rng)
+        size = selection.shortlist_size(len(at), count)
+        drawn, weights = selection.shortlist(errors, size, self._rng)
         at, errors = at[drawn], errors[drawn] * weights
         points = self._smoothed(np.append(self._rows[at], self._evidence.pending[-PENDING:]))
         influence = locality * selection.influence(points, self._belief.labels[at], ridge)

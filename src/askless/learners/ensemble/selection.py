@@ -6,7 +6,8 @@ from askless.base.arrays import Floats, Ints
 from askless.models.geometry import squared_distances
 from askless.models.kernel import Ridge
 
-SHORTLIST = 1000  # candidates for a batch; the time is quadratic in them
+# Candidates for a batch, whose time is quadratic in them.
+LEAST_LISTED, MOST_LISTED, LISTED_PER_QUESTION = 1000, 2000, 25
 SEED_TRIALS, LLOYD_STEPS = 12, 8  # of greedy k-means++; more find no better centres
 # An answer helps less with a row that is now predicted to be of another class.
 ACROSS_CLASSES = 0.3
@@ -47,6 +48,11 @@ def farthest(points: Floats, covered: Floats, count: int) -> Ints:
         taken.append(best := int(squares.argmax()))
         squares = np.minimum(squares, squared_distances(points, points[[best]])[:, 0])
     return np.unique(taken)
+
+
+def shortlist_size(rows: int, questions: int) -> int:
+    """A quarter of the rows is always enough to hold the doubtful ones."""
+    return max(LEAST_LISTED, min(MOST_LISTED, LISTED_PER_QUESTION * questions, rows // 4))
 
 
 def shortlist(doubt: Floats, size: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
