@@ -90,12 +90,13 @@ def blind(monkeypatch):
     return np.arange(6000.0), (np.arange(6000) % 5 == 0).astype(int)
 
 
-def test_a_blind_spot_that_uses_up_the_rungs_does_not_cost_the_whole_pool(blind):
+def test_a_blind_spot_that_uses_up_the_rungs_does_not_cost_the_whole_pool(blind, caplog):
     points, truth = blind
     result = label(points, truth.__getitem__, max_error=0.05, classes=[0, 1])
     certificate = result.certificate
     assert (certificate.claims, certificate.confidence, certificate.max_wrong) == (2, 0.95, 300)
     assert result.questions < 1000
+    assert caplog.text.count("audits afresh") == 1
     assert (result.labels == truth).all()
 
 

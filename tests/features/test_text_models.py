@@ -12,7 +12,7 @@ from onnx import TensorProto, helper, numpy_helper
 from safetensors.numpy import save_file
 from scipy.special import erf, softmax
 
-from askless import Job, ModelError
+from askless import Job, ModelError, diagnose
 from askless.features import text
 from askless.features.backends import graphs, hub
 from askless.features.defaults import is_english
@@ -201,12 +201,29 @@ def test_a_job_keeps_the_revision_that_it_began_with(named, served, tmp_path):
     assert opened("old", text_model="other/model") == f"other/model@{served.head}"
 
 
-def test_only_a_review_of_long_texts_gets_the_quick_model(served):
+def test_only_a_review_of_long_texts_gets_the_quick_model(served, tmp_path):
     short = texts(30)[0]
     long = [text * 20 for text in short]
     chosen = [Job(long), Job(short, min_recall=0.9), Job(long, min_recall=0.9)]
+    diagnose(long, lambda row: row % 2, min_recall=0.9, budget=1, path=tmp_path / "pilot")
+    chosen.append(Job(long, tmp_path / "pilot", min_recall=0.9))
     names = [job.options.text_model.partition("@")[0] for job in chosen]
-    assert names == [DEFAULT_MODEL, DEFAULT_MODEL, QUICK_MODEL]
+    assert names == [DEFAULT_MODEL, DEFAULT_MODEL, QUICK_MODEL, QUICK_MODEL]
+
+
+def test_a_model_that_cannot_be_had_does_not_replace_the_jobs_own(served, tmp_path):
+    Job(texts(30)[0], tmp_path / "job").close()
+    served.cut = "model.onnx"
+    with pytest.raises(ModelError, match="The job keeps its model"):
+        Job(texts(30)[0], tmp_path / "job", text_model="mis/spelt")
+    assert Job(texts(30)[0], tmp_path / "job").options.text_model.startswith(DEFAULT_MODEL)
+
+
+def test_a_job_that_starts_from_an_english_one_gets_the_model_for_its_own_rows(served, tmp_path):
+    with Job(texts(30)[0], tmp_path / "job") as job:
+        job.tell(job.ask()[0].id, "sport")
+    later = Job(GERMAN, start_from=tmp_path / "job")
+    assert later.options.text_model.startswith(MULTILINGUAL_MODEL)
 
 
 def test_other_languages_get_the_multilingual_model_unless_the_job_has_begun(
@@ -216,7 +233,7 @@ def test_other_languages_get_the_multilingual_model_unless_the_job_has_begun(
     assert Job(np.eye(9)).options.text_model is None
     shutil.rmtree(served.cache)
     with monkeypatch.context() as earlier:  # when jobs did not name their model
-        earlier.setattr("askless.features.defaults._default", lambda *_: None)
+        earlier.setattr("askless.features.defaults._default", lambda *_, **__: None)
         Job(GERMAN, tmp_path / "job").close()
     with Job(GERMAN, tmp_path / "job") as job:
         job.ask()

@@ -74,7 +74,6 @@ def test_the_figures_as_text_json_frame_file_and_html(grouped, tmp_path):
     text, frame = str(grouped.status), grouped.to_frame()
     for words in (
         "taken alone",
-        "skipped row",
         "new claim",
         "north minus south",
         "recall of model",
@@ -223,6 +222,7 @@ def test_skips_widen_the_intervals_and_the_certificate_says_so():
     assert "count both ways" in str(result.certificate)
     assert result.certificate.short_of == 0.06
     assert "--retry-skipped" in str(result.status)
+    assert "A skipped row could be of any class" in str(result.status)
     assert result.questions < 600
 
 

@@ -1,12 +1,12 @@
 """Which text and image models a job uses: chosen by its rows, then kept at one revision."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from importlib import import_module
 from typing import Any
 
+from askless.errors import ModelError
 from askless.features import images, text
 from askless.features.backends import hub
 from askless.features.columns import Column
@@ -25,12 +25,15 @@ DOCUMENT = 400
 Sample = Callable[[], tuple[Sequence[Column], Table]]
 
 
-def settle_models(options: Options, saved: Options | None, sample: Sample) -> Options:
+def settle_models(
+    options: Options, saved: Options | None, sample: Sample, *, is_search: bool
+) -> Options:
     """With `text_model` and `image_model` as the job file is to keep them: name@commit.
 
     `saved` are the options of the job so far. `sample` gives the columns and some random rows, and
     is called only if something is left to settle. A job that began without a name for its model
-    has the quick English one. A name stays without a commit while the hub cannot be reached.
+    has the quick English one. A name stays without a commit while the hub cannot be reached,
+    unless it is to replace the model of a job: that might be a slip, and the old one works.
     """
     if options.models is not None:  # a pick has no features
         return options
@@ -43,9 +46,15 @@ def settle_models(options: Options, saved: Options | None, sample: Sample) -> Op
             name = before
         is_open = is_new if name is None else _lacks_revision(name, before)
         columns = [column for column in sample()[0] if column.kind == kind] if is_open else []
-        if columns and (name := name or _default(columns, sample()[1], options)):
-            with suppress(hub.HubUnreachable):
+        is_replacement = saved is not None and name not in (None, before)
+        if columns and (name := name or _default(columns, sample()[1], is_search=is_search)):
+            try:
                 name = fetch(name).name
+            except hub.HubUnreachable as error:
+                if is_replacement:
+                    raise ModelError(
+                        f"{error} Check its name and the network. The job keeps its model."
+                    ) from error
         settled[f"{kind}_model"] = name
     return replace(options, **settled)
 
@@ -55,7 +64,7 @@ def _lacks_revision(name: str, before: str | None) -> bool:
     return name != hub.NO_MODEL and not hub.is_folder(name) and ("@" not in name or name != before)
 
 
-def _default(columns: Sequence[Column], sample: Table, options: Options) -> str | None:
+def _default(columns: Sequence[Column], sample: Table, *, is_search: bool) -> str | None:
     if columns[0].kind == "image":  # None leaves it to each column, if some are best as pixels
         are_photos = all(column.width >= images.SMALLEST_PHOTO for column in columns)
         return images.DEFAULT_MODEL if are_photos else None
@@ -65,8 +74,7 @@ def _default(columns: Sequence[Column], sample: Table, options: Options) -> str 
     if not is_english(rows):
         return text.MULTILINGUAL_MODEL
     # A review's search goes mostly by n-grams, and cannot start on a row until it is embedded.
-    is_review = options.min_recall is not None and are_documents(columns)
-    return text.QUICK_MODEL if is_review else text.DEFAULT_MODEL
+    return text.QUICK_MODEL if is_search and are_documents(columns) else text.DEFAULT_MODEL
 
 
 def are_documents(columns: Sequence[Column]) -> bool:

@@ -44,7 +44,7 @@ class Pilot(Labelling):
             )
         if not keep:
             setting.state.detach()
-        super().__init__(setting)
+        super().__init__(setting, seeks=own.min_recall is not None)
         state, saved, rows = self.state, self.options, len(self.pool)
         target = saved if own.max_error is None and own.min_recall is None else own
         self.max_error, self.min_recall = target.max_error, target.min_recall

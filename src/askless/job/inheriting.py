@@ -9,6 +9,7 @@ import numpy as np
 
 from askless.base.arrays import Ints
 from askless.errors import AsklessError, InvalidOption, JobFileError
+from askless.features.text import DEFAULT_MODEL
 from askless.models.losses import LOSSES
 from askless.pool import examples
 from askless.pool.examples import MOST_EXAMPLES, Cells
@@ -63,6 +64,8 @@ def inherit(
 def _options(old: State, given: dict[str, Any], columns: list[str]) -> dict[str, Any]:
     saved = old.options
     options = {name: getattr(saved, name) for name in KEPT}
+    if (saved.text_model or "").partition("@")[0] == DEFAULT_MODEL:
+        del options["text_model"]  # chosen anew, since the new rows may be in another language
     if given.get("oracle") != saved.oracle:
         del options["opinions"]
     if given.get("measure"):

@@ -251,13 +251,13 @@ class Pool:
         sample = self._reader.take(self.positions[self._sampled(SAMPLE)])
         return roles(sample, self.table, names, chosen=bool(chosen))
 
-    def settle_models(self, saved: Options | None) -> Options:
+    def settle_models(self, saved: Options | None, *, is_search: bool = False) -> Options:
         """The options, with the text and image models that the job is to keep."""
 
         def sample() -> tuple[list[Column], Table]:
             return self.columns, self._reader.take(self.positions[self._sampled(GLANCE)])
 
-        self._options = settle_models(self._options, saved, sample)
+        self._options = settle_models(self._options, saved, sample, is_search=is_search)
         return self._options
 
     @property

@@ -14,7 +14,7 @@ from askless.goals.labelling.delivery import deliver
 from askless.goals.labelling.kept_plan import KeptPlan
 from askless.goals.labelling.prefetch import Prefetcher, ShapePrefetcher, step_with_spares
 from askless.goals.labelling.summary import summary
-from askless.goals.labelling.warnings import warnings
+from askless.goals.labelling.warnings import RESTARTING, warnings
 from askless.goals.protocol import Delivery, Goal, Setting
 from askless.goals.summary import Summary
 from askless.learners.ensemble import memos
@@ -23,17 +23,20 @@ from askless.learners.registry import learner_for
 from askless.pool import examples
 from askless.pool.pool import Pool
 from askless.schema.options import EFFORT, TARGET
-from askless.schema.records import Configured, Kept, Posed, Proposed, Record, RowsAdded
+from askless.schema.records import Configured, GivenUp, Kept, Posed, Proposed, Record, RowsAdded
 from askless.store.answers import ASKED, GIVEN
 
 log = logging.getLogger("askless")
 
 
 class Labelling(Goal):
-    def __init__(self, setting: Setting, pool: Pool | None = None) -> None:
+    def __init__(self, setting: Setting, pool: Pool | None = None, *, seeks: bool = False) -> None:
+        """With `seeks`, the job is to search for a class, though its options do not say so yet."""
         super().__init__(setting)
         self.pool = pool or Pool(setting.table, self.options, setting.cache, setting.scheduler)
-        self.options = self.pool.settle_models(self.state.options if len(self.state) else None)
+        saved = self.state.options if len(self.state) else None
+        is_search = seeks or self.options.min_recall is not None
+        self.options = self.pool.settle_models(saved, is_search=is_search)
         self._model, self._cache = setting.model, setting.cache
         #: With an earlier job's rows after them, if this one started from it.
         self._training = self.pool
@@ -100,11 +103,17 @@ class Labelling(Goal):
         return self._latest[0]
 
     def step(self, count: int, *, is_shared: bool) -> list[Record]:
-        """Whoever takes few questions at a time should not wait, so those are made ahead."""
         if not self._has_warned:
             for warning in warnings(self.state):
                 self._has_warned = True
                 log.warning("%s", warning)
+        records = self._next(count, is_shared=is_shared)
+        if any(isinstance(record, GivenUp) for record in records):
+            log.warning("%s", RESTARTING)
+        return records
+
+    def _next(self, count: int, *, is_shared: bool) -> list[Record]:
+        """Whoever takes few questions at a time should not wait, so those are made ahead."""
         is_open = bool(self.state.open)
         prefetcher = self._prefetcher if is_shared or not is_open else None
         if prefetcher is not None and (plan := prefetcher.take(1 if is_open else count)):

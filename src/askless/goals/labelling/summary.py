@@ -7,7 +7,8 @@ import numpy as np
 
 from askless.base.text import counted
 from askless.certify.claims import certificate
-from askless.goals.labelling.warnings import changed_labels, unanswered_parts, warnings
+from askless.certify.delta import is_restart
+from askless.goals.labelling.warnings import RESTARTING, changed_labels, unanswered_parts, warnings
 from askless.goals.summary import Findings, Summary
 from askless.schema.questions import UNKNOWN
 from askless.store.state import State
@@ -49,6 +50,8 @@ class Screening(Findings):
 def summary(state: State) -> Summary:
     proved = certificate(state)
     notes = [] if proved and not state.inherited else warnings(state)
+    if is_restart(state) and not proved:
+        notes.append(RESTARTING)
     if waiting := unanswered_parts(state):
         notes.append(f"A split is unfinished: {waiting} Until then, its rows have other classes.")
     found = None if state.sought is None else _screening(state)

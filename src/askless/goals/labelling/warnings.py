@@ -8,6 +8,10 @@ from askless.store.state import State
 
 #: Until so many rows of a split class are asked again, one of its parts may not have come up.
 FIRST_ASKED = 20
+RESTARTING = (
+    "The audit found more wrong labels than it could allow for. The job learns from them and "
+    "audits afresh, which should be cheaper than finishing. The confidence stays the same."
+)
 
 
 def changed_labels(state: State) -> list[str]:

@@ -153,7 +153,7 @@ class Measurement(Figures, Findings):
         remarks = [
             "A skipped row could be of any class: it counts against each lower bound, and for each "
             "upper bound."
-        ]
+        ] * self._has_skips
         if self._has_unasked:
             remarks.append(
                 "Among many figures, expect a few to miss. A tighter margin later is a new claim, "
