@@ -23,6 +23,7 @@ from benchmarks.pools import FURTHER, HELD_OUT, POOLS, REVIEWS, TUNING, load
 
 MARKS = (50, 200)
 RECALL = 0.95
+QUANTILE = 0.6  # an estimate that is too low misleads more than one that is too high
 
 
 def answering(job: askless.Job, truth: np.ndarray, most: float = np.inf) -> Iterator[int]:
@@ -85,7 +86,7 @@ def observed(name: str, folder: Path, seed: int, step: int) -> list[list[float]]
 
 
 def fit(folder: Path, seeds: int) -> None:
-    """Median regression on the log-odds of the error. Tables also run with half their columns."""
+    """Quantile regression on the log-odds of the error. Tables also run with half their columns."""
     runs = (
         observed(name, folder, seed, step)
         for name, pool in (TUNING | FURTHER).items()
@@ -93,7 +94,8 @@ def fit(folder: Path, seeds: int) -> None:
         for seed in range(seeds)
     )
     seen = np.vstack([run for run in runs if run])
-    model = QuantileRegressor(alpha=0).fit(seen[:, 1:], logit(seen[:, 0] + temperature.OFFSET))
+    model = QuantileRegressor(quantile=QUANTILE, alpha=0)
+    model.fit(seen[:, 1:], logit(seen[:, 0] + temperature.OFFSET))
     print(np.append(model.intercept_, model.coef_).round(2))
 
 

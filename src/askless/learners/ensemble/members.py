@@ -35,8 +35,9 @@ FIRST_METRIC, METRIC_GROWTH = 16, 1.4
 # Gradients at so many nodes, from as many answers, set the metric. The floor keeps unused axes.
 GRADIENT_SAMPLE, METRIC_POWER, METRIC_FLOOR = 2000, 0.75, 0.18
 # The floor rises with the unknowns (axes × classes) for each answer. Otherwise a few answers would
-# flatten the axes that part the classes which they have not shown yet.
-FLOOR_PER_UNKNOWN = 0.2
+# flatten the axes that part the classes which they have not shown yet. Many classes share their
+# axes, so beyond a few only those with one answer count, as a sign of unseen ones.
+FLOOR_PER_UNKNOWN, CLASSES_COUNTED = 0.2, 9
 # The metric's weakest axes cost time and tell little, but small clusters of text need most of them.
 LEAST_AXES, VARIANCE_KEPT = 32, 0.99
 # Self-training reads so many nodes: fewer of a table, whose models take longer to score them.
@@ -146,7 +147,8 @@ class Members:
         kept = stratified(labels, GRADIENT_SAMPLE)
         ridge = Ridge(self.graph.anchor(rows[kept]).views.points, SMOOTHED_RIDGE)
         model = ridge.fit(one_hot(labels[kept], labels.max() + 1))
-        floor = METRIC_FLOOR + FLOOR_PER_UNKNOWN * points.shape[1] * labels.max() / len(labels)
+        classes = min(labels.max(), CLASSES_COUNTED + (np.bincount(labels) == 1).sum())
+        floor = METRIC_FLOOR + FLOOR_PER_UNKNOWN * points.shape[1] * classes / len(labels)
         metric = reweighed(model.gradients(points[:GRADIENT_SAMPLE]), METRIC_POWER, floor)
         sample = points[:GRADIENT_SAMPLE] @ metric
         axes = leading_axes(sample, len(metric))

@@ -20,9 +20,10 @@ LEAST_SAMPLE = 30  # unanswered rows that it takes to describe the pool
 # blend counts for a quarter of a contest: it is the only sign of a region that is wholly wrong.
 CONTESTED, DOUBTFUL, DISSENT = 0.35, 0.1, 0.25
 # For the log-odds of the error: an intercept, then a weight for each of `signs`.
-WEIGHTS = np.array([1.81, 0.64, 0.2, -0.18, -0.11, 0.16, -1.21])
+WEIGHTS = np.array([0.25, 0.22, 0.27, -0.27, -0.1, 0.46, -1.19, 1.35, 0.39])
 # The signs level off as the error nears zero, so the regression is of the error plus the first.
 OFFSET, LEAST_ERROR = 0.002, 0.0003
+FITTED_ANSWERS = 30, 600  # the regression has seen no other numbers of answers
 PIVOT = 1.0  # the log-odds of doubt that no temperature moves
 SLOPES = np.geomspace(0.15, 4, 18)
 
@@ -40,11 +41,11 @@ class PoolView:
 
 
 def signs(view: PoolView, evidence: Evidence) -> Floats:
-    """The log-odds of five shares, each smoothed by a small prior, and the log of the sharpness.
+    """The log-odds of five shares, the log of the sharpness, and two terms that fade with answers.
 
     The shares are the contested rows; the doubtful ones; the dissent; the rows outside the largest
     class, since a boundary hides more errors of a rare class; and the recent questions whose
-    answers the blend did not foresee.
+    answers the blend did not foresee. Early on the contested rows say more.
     """
     wrong = asked = 0.0
     for batch in evidence.past:
@@ -57,7 +58,8 @@ def signs(view: PoolView, evidence: Evidence) -> Floats:
     minority = rows - np.bincount(view.labels).max()
     counts = np.array([contested, (doubt > DOUBTFUL).sum(), view.dissent.sum(), minority])
     shares = np.append((counts + 1) / (rows + 2), (wrong + 4) / (asked + 8))
-    return np.append(logit(shares), np.log(view.sharpness))
+    youth = np.sqrt(100 / np.clip(len(evidence.rows), *FITTED_ANSWERS))
+    return np.append(logit(shares), [np.log(view.sharpness), youth, youth * logit(shares[0])])
 
 
 def representative(evidence: Evidence) -> tuple[Ints, Ints]:
