@@ -24,6 +24,9 @@ WEIGHTS = np.array([0.25, 0.22, 0.27, -0.27, -0.1, 0.46, -1.19, 1.35, 0.39])
 # The signs level off as the error nears zero, so the regression is of the error plus the first.
 OFFSET, LEAST_ERROR = 0.002, 0.0003
 FITTED_ANSWERS = 30, 600  # the regression has seen no other numbers of answers
+# The regression leans high, which is the safer side early on, but later delays the audit. So this
+# much comes off its log-odds for each unit by which `_youth` has fallen below the second number.
+TAKEN_BACK, YOUNG = 0.25, 1.5
 PIVOT = 1.0  # the log-odds of doubt that no temperature moves
 SLOPES = np.geomspace(0.15, 4, 18)
 
@@ -58,8 +61,13 @@ def signs(view: PoolView, evidence: Evidence) -> Floats:
     minority = rows - np.bincount(view.labels).max()
     counts = np.array([contested, (doubt > DOUBTFUL).sum(), view.dissent.sum(), minority])
     shares = np.append((counts + 1) / (rows + 2), (wrong + 4) / (asked + 8))
-    youth = np.sqrt(100 / np.clip(len(evidence.rows), *FITTED_ANSWERS))
+    youth = _youth(evidence)
     return np.append(logit(shares), [np.log(view.sharpness), youth, youth * logit(shares[0])])
+
+
+def _youth(evidence: Evidence) -> float:
+    """1 after a hundred answers, and half that after four hundred."""
+    return float(np.sqrt(100 / np.clip(len(evidence.rows), *FITTED_ANSWERS)))
 
 
 def representative(evidence: Evidence) -> tuple[Ints, Ints]:
@@ -78,7 +86,8 @@ def slope_for(view: PoolView, evidence: Evidence, overruled: Mask) -> float:
     """
     if len(view.labels) < LEAST_SAMPLE:
         return 1.0
-    error = expit(WEIGHTS[0] + WEIGHTS[1:] @ signs(view, evidence)) - OFFSET
+    odds = WEIGHTS[0] + WEIGHTS[1:] @ signs(view, evidence)
+    error = expit(odds - TAKEN_BACK * max(0, YOUNG - _youth(evidence))) - OFFSET
     error = max(error, LEAST_ERROR, overruled.sum() / (len(overruled) + 10))
     means = np.minimum.accumulate([scaled(view.doubt, slope).mean() for slope in SLOPES])
     return float(np.interp(-error, -means, SLOPES))
