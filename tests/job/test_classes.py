@@ -38,7 +38,7 @@ def test_a_merge_costs_no_question_and_can_be_undone(path):
 def test_an_oracle_may_go_on_with_the_old_name_in_mid_audit():
     job = Job(POINTS, max_error=0.05)
     while not job._state.claims:
-        answer(job, FINE, limit=5)
+        answer(job, FINE, limit=5, batch=5)
     job.rename("a", "b")
     answer(job, FINE)
     result = job.result()

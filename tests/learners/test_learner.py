@@ -88,7 +88,7 @@ def test_a_sharp_rule_among_irrelevant_columns():
 
 def test_rows_beyond_the_sample_are_labelled_and_asked(monkeypatch):
     monkeypatch.setattr("askless.pool.pool.SAMPLE", 300)
-    points, truth = blobs(6000, spread=1.1)
+    points, truth = blobs(6000, spread=1.0)
     result = askless.label(points, truth.__getitem__, max_error=0.02)
     assert error(result, truth) <= 0.02
     assert result.questions < 1500

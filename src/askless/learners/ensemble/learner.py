@@ -128,8 +128,9 @@ class EnsembleFit:
             scored = self._blend.evaluated(nodes)
             odds = scored.blended(nodes) / (1 - weights[SELF_TRAINED])
             added = {SELF_TRAINED: members.self_trained(rows, labels, odds)}
+            self._blend = replace(self._blend, members=models | added)
             slope = self._slope(replace(scored, members=scored.members | added), nodes, sharpness)
-            self._blend = replace(self._blend, members=models | added, slope=slope)
+            self._blend = replace(self._blend, slope=slope)
 
     def _slope(self, scored: Blend, nodes: Anchored, sharpness: float) -> float:
         """`scored` is the blend on these `nodes`, which are a fair sample of the pool."""
@@ -141,7 +142,7 @@ class EnsembleFit:
         free = ~np.isin(np.arange(len(labels)), graph.node_of[evidence.rows])
         rows, answers = temperature.representative(evidence)
         overruled = np.zeros(0, bool)
-        if blend.lead and len(rows):  # the other members fit every answer
+        if len(rows):
             overruled = blend.predict(graph.anchor(rows))[0] != answers
         view = temperature.PoolView(labels[free], doubt[free], dissent[free], sharpness)
         return temperature.slope_for(view, evidence, overruled)
