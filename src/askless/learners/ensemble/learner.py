@@ -142,7 +142,8 @@ class EnsembleFit:
         free = ~np.isin(np.arange(len(labels)), graph.node_of[evidence.rows])
         rows, answers = temperature.representative(evidence)
         overruled = np.zeros(0, bool)
-        if len(rows):
+        # A job that certifies meets noise in its audit, and tells slips by their low doubt.
+        if len(rows) and (blend.lead or not self._learner.options.certify):
             overruled = blend.predict(graph.anchor(rows))[0] != answers
         view = temperature.PoolView(labels[free], doubt[free], dissent[free], sharpness)
         return temperature.slope_for(view, evidence, overruled)
